@@ -59,6 +59,15 @@ fn is_sgprs(operand: Operand, dwords: u8) -> bool {
     size == dwords && first % u16::from(size).next_power_of_two().min(4) == 0 && first + u16::from(size) <= end
 }
 
+/// SGPRs that can hold an address or a descriptor.
+fn is_base(operand: Operand, dwords: u8) -> bool {
+    is_sgprs(operand, dwords) && operand.reg() < Some(Reg::NULL)
+}
+
+fn names_barrier(opcode: Opcode) -> bool {
+    matches!(opcode, Opcode::s_barrier_signal | Opcode::s_barrier_signal_isfirst)
+}
+
 /// The offsets that each format can hold.
 fn offset_range(opcode: Opcode) -> RangeInclusive<i32> {
     const LIMIT: i32 = 1 << 23;
@@ -120,7 +129,8 @@ impl Instruction {
             )
             | when(info.has(flag::PERMLANE) && info.format == Vop3, 3);
         let (is_vmem, is_image) = (self.opcode.is_vmem(), is(&[Image, Sample]));
-        let has_imm = is(&[Sopk, Sopp]) && !info.has(flag::NO_IMMEDIATE) || self.opcode == Opcode::s_sendmsg_rtn_b64;
+        let has_imm = is(&[Sopk, Sopp]) && !info.has(flag::NO_IMMEDIATE)
+            || self.opcode == Opcode::s_sendmsg_rtn_b64 && mods.imm < 256;
         let limits = [
             ("neg", mods.neg, neg),
             ("neg_hi", mods.neg_hi, neg_hi),
@@ -184,7 +194,8 @@ impl Instruction {
             let picks_lanes = info.has(flag::READS_LANES) && i > 0;
             let is_accumulator = self.opcode.is_wmma() && i == 2;
             let needs_vgpr = info.has(flag::VECTOR_SOURCES) && !is_accumulator
-                || i == 0 && (info.has(flag::READS_LANES) || self.mods.dpp.is_some());
+                || i == 0 && (info.has(flag::READS_LANES) || self.mods.dpp.is_some())
+                || i == 1 && info.format == Format::Vop3p && self.mods.dpp.is_some();
             let fits = match (kind, source) {
                 (Kind::Unused, _) => source.is_none(),
                 (Kind::Tied, _) => source == self.defs[0],
@@ -197,6 +208,7 @@ impl Instruction {
                 _ if needs_vgpr => false,
                 (_, Operand::Const(_)) => self.constant_fits(i),
                 _ if is_accumulator => false,
+                _ if names_barrier(self.opcode) => source == Operand::Reg(Reg::M0, 1),
                 (_, Operand::Reg(Reg::SCC, _)) => info.format != Format::Sopk,
                 (_, Operand::Reg(Reg(240..=248), _)) => dwords == 2,
                 _ => is_sgprs(source, dwords),
@@ -207,13 +219,15 @@ impl Instruction {
     }
 
     fn constant_fits(&self, i: usize) -> bool {
+        use Opcode::*;
         let (info, kind) = (self.opcode.info(), self.source_kind(i));
         match self.source_literal(i) {
             _ if info.format == Format::Sopk => false,
+            _ if matches!(self.opcode, s_movrels_b32 | s_movrels_b64 | s_setpc_b64 | s_swappc_b64) => false,
             None => !(info.has(flag::SCALAR_RESULT) && kind == Kind::F16),
             Some(_) if self.opcode.is_wmma() => false,
-            Some(_) if i == 1 && matches!(self.opcode, Opcode::v_readlane_b32 | Opcode::v_writelane_b32) => false,
-            Some(_) if matches!(self.opcode, Opcode::s_barrier_signal | Opcode::s_barrier_signal_isfirst) => false,
+            Some(_) if i == 1 && matches!(self.opcode, v_readlane_b32 | v_writelane_b32) => false,
+            Some(_) if names_barrier(self.opcode) => false,
             // A 16-bit operand of a long form can pick either half of a literal.
             Some(bits) => {
                 bits <= 0xffff || !(kind.is_half() || kind == Kind::K16) || self.opcode.is_valu() && !self.is_short()
@@ -285,10 +299,8 @@ impl Instruction {
             let fits = match (info.format, i) {
                 _ if self.source_kind(i) == Kind::Unused => source.is_none(),
                 (Smem, 1) | (Buffer, 2) => matches!(source, Operand::None | Operand::Const(0)) || is_sgprs(source, 1),
-                (Global | Scratch, 0) => {
-                    source.is_none() || is_sgprs(source, dwords) && source.reg() != Some(Reg::NULL)
-                }
-                (Smem | Buffer, 0) | (Image | Sample, 0 | 1) => is_sgprs(source, dwords),
+                (Global | Scratch, 0) => source.is_none() || is_base(source, dwords),
+                (Smem | Buffer, 0) | (Image | Sample, 0 | 1) => is_base(source, dwords),
                 (Buffer, 1) => is_vgprs(source, u8::from(mods.offen) + u8::from(mods.idxen)),
                 (Global, 1) => is_vgprs(source, 1 + u8::from(self.srcs[0].is_none())),
                 (Scratch, 1) | (Export, _) => source.is_none() || is_vgprs(source, 1),
@@ -298,7 +310,7 @@ impl Instruction {
             require(fits, Error::Source(i))?;
         }
         match info.format {
-            Export => require(matches!(mods.target, 0..=9 | 12..=16 | 20..=22), Error::Modifier("target")),
+            Export => require(matches!(mods.target, 0..=8 | 12..=16 | 20..=22), Error::Modifier("target")),
             _ if is_image => self.check_image(),
             _ => Ok(()),
         }
@@ -314,7 +326,7 @@ impl Instruction {
         };
         require(dmask_fits, Error::Modifier("dmask"))?;
         let is_query = matches!(self.opcode, Opcode::image_get_resinfo | Opcode::image_get_lod);
-        require(!(mods.d16 && (is_query || info.has(flag::ATOMIC))), Error::Modifier("d16"))?;
+        require(!(mods.d16 && (is_query || info.has(flag::ATOMIC) || mods.tfe)), Error::Modifier("d16"))?;
         if info.format == Format::Sample || info.has(flag::LOD) {
             require((mods.dim >= dim::D2_MSAA) == (self.opcode == Opcode::image_msaa_load), Error::Modifier("dim"))?;
         }

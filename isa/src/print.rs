@@ -145,18 +145,24 @@ impl Instruction {
     /// Whether this is one of the legal instructions that LLVM's assembler has no way to write.
     fn is_beyond_llvm(&self) -> bool {
         let (info, mods) = (self.opcode.info(), &self.mods);
-        let runs_into_vcc = |operand: &Operand| operand.regs().skip(2).any(|reg| reg == Reg::VCC);
-        let wide_half_literal = |i: usize| {
+        let is_odd_tuple = |operand: &Operand| {
+            operand.regs().skip(2).any(|reg| reg == Reg::VCC) || matches!(operand, Operand::Reg(Reg(108..124), 3))
+        };
+        let is_odd_literal = |i: usize| {
             let is_half = matches!(info.srcs[i], Kind::Mix | Kind::B16 | Kind::F16);
-            is_half && self.source_literal(i).is_some_and(|bits| bits > 0xffff)
+            let is_signed_double = info.srcs[i] == Kind::F64 && (mods.neg | mods.abs) >> i & 1 != 0;
+            self.source_literal(i).is_some_and(|bits| is_signed_double || is_half && bits > 0xffff)
         };
         let high_scalar = |i: usize| mods.opsel >> i & 1 != 0 && !self.srcs[i].is_vgpr();
         match self.dual {
             Some(_) => self.bank_conflict(false),
             None => {
-                self.defs.iter().chain(&self.srcs).any(runs_into_vcc)
-                    || (0..info.srcs.len()).any(wide_half_literal)
-                    || info.has(flag::SELECT | flag::SCALAR_RESULT) && (0..2).any(high_scalar)
+                self.defs.iter().chain(&self.srcs).any(is_odd_tuple)
+                    || (0..info.srcs.len()).any(is_odd_literal)
+                    || info.srcs.len() == 4 && self.opcode.is_valu() && self.srcs[..3].contains(&self.srcs[3])
+                    || self.opcode == Opcode::v_pk_fmac_f16 && self.source_field(0) == 248
+                    || (info.has(flag::SELECT | flag::SCALAR_RESULT) || self.opcode == Opcode::v_fmac_f16)
+                        && (0..2).any(high_scalar)
                     || self.opcode.is_vmem() && self.temporal_hint().is_none()
             }
         }
@@ -190,6 +196,7 @@ impl Instruction {
 
     fn write_source(&self, f: &mut Formatter, i: usize) -> fmt::Result {
         let (info, source) = (self.opcode.info(), self.srcs[i]);
+        let looks_inline = |bits| info.srcs[i] == Kind::Mix || info.srcs[i] == Kind::B16 && Kind::F16.is_inline(bits);
         let has_lists = info.format == Format::Vop3p && info.srcs[i] != Kind::Mix;
         let (neg_open, neg_close) = match self.mods.neg >> i & 1 != 0 && !has_lists {
             false => ("", ""),
@@ -199,7 +206,7 @@ impl Instruction {
         let bar = if self.mods.abs >> i & 1 != 0 { "|" } else { "" };
         write!(f, "{neg_open}{bar}")?;
         match (source, self.source_field(i), self.source_literal(i)) {
-            (_, _, Some(bits)) if self.mods.literal >> i & 1 != 0 || info.srcs[i] == Kind::Mix => {
+            (_, _, Some(bits)) if self.mods.literal >> i & 1 != 0 || looks_inline(bits) => {
                 write!(f, "lit({bits:#x})")
             }
             (_, _, Some(bits)) => write!(f, "{bits:#x}"),
@@ -364,6 +371,7 @@ impl Instruction {
         };
         match hint {
             "" => None,
+            "NT_RETURN" if self.mods.scope == Scope::Sys => None,
             "WB" | "LU" if self.mods.scope == Scope::Sys => Some((access, "BYPASS")),
             _ => Some((access, hint)),
         }
@@ -383,7 +391,7 @@ impl Instruction {
         match self.mods.target {
             n @ 0..8 => write!(f, " mrt{n}"),
             8 => write!(f, " mrtz"),
-            9 => write!(f, " null"),
+
             n @ 12..=16 => write!(f, " pos{}", n - 12),
             20 => write!(f, " prim"),
             n @ 21..=22 => write!(f, " dual_src_blend{}", n - 21),

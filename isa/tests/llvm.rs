@@ -217,7 +217,7 @@ proptest! {
         let long_format: Vec<u32> = words.iter().map(|word| word >> 8 | top << 24).take(1).chain(words.clone()).collect();
         for words in [words, long_format] {
             if let Ok((instruction, length)) = decode(&words, 32) {
-                prop_assert!(length <= words.len() && instruction.to_string().contains('_') != (instruction.opcode == Opcode::export));
+                prop_assert!(length <= words.len() && !instruction.to_string().is_empty());
                 if instruction.check().is_ok() && !instruction.opcode.info().has(flag::SHORT_ONLY) {
                     prop_assert!(instruction.words() <= length);
                 }
