@@ -1,0 +1,171 @@
+//! What is known of a float: an interval, and whether it may be NaN or have a fraction.
+
+use crate::op::Bits;
+use crate::{Op, Shader, Src, Value};
+use cranelift_entity::SecondaryMap;
+
+/// Holds every result that is not NaN. The sign of zero is not tracked.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct FloatRange {
+    pub min: f64,
+    pub max: f64,
+    pub maybe_nan: bool,
+    /// Rounding to an integer changes nothing, which is also true of infinities and NaN.
+    pub integral: bool,
+}
+
+const INFINITY: f64 = f64::INFINITY;
+
+impl Default for FloatRange {
+    fn default() -> FloatRange {
+        FloatRange::between(-INFINITY, INFINITY)
+    }
+}
+
+impl FloatRange {
+    fn between(min: f64, max: f64) -> FloatRange {
+        FloatRange { min, max, maybe_nan: true, integral: false }
+    }
+
+    fn integers(min: f64, max: f64) -> FloatRange {
+        FloatRange { min, max, maybe_nan: false, integral: true }
+    }
+
+    pub fn is_finite(self) -> bool {
+        !self.maybe_nan && self.is_bounded()
+    }
+
+    pub fn excludes_zero(self) -> bool {
+        self.min > 0.0 || self.max < 0.0
+    }
+
+    fn is_bounded(self) -> bool {
+        self.min.is_finite() && self.max.is_finite()
+    }
+
+    fn with_bounds(self, min: f64, max: f64) -> FloatRange {
+        // An infinite bound times zero, or minus itself, says nothing.
+        if min.is_nan() || max.is_nan() { FloatRange::default() } else { FloatRange { min, max, ..self } }
+    }
+
+    fn either(self, other: FloatRange) -> FloatRange {
+        FloatRange {
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
+            maybe_nan: self.maybe_nan || other.maybe_nan,
+            integral: self.integral && other.integral,
+        }
+    }
+
+    fn negated(self) -> FloatRange {
+        self.with_bounds(-self.max, -self.min)
+    }
+
+    fn magnitude(self) -> FloatRange {
+        self.with_bounds(self.min.max(-self.max).max(0.0), self.max.max(-self.min))
+    }
+
+    fn plus(self, other: FloatRange) -> FloatRange {
+        let mut sum = self.either(other).with_bounds(self.min + other.min, self.max + other.max);
+        sum.maybe_nan |= (self.max == INFINITY && other.min == -INFINITY)
+            || (self.min == -INFINITY && other.max == INFINITY);
+        sum
+    }
+
+    fn times(self, other: FloatRange) -> FloatRange {
+        let product = |a: f64, b: f64| if a == 0.0 || b == 0.0 { 0.0 } else { a * b };
+        let (a, b) = (product(self.min, other.min), product(self.min, other.max));
+        let (c, d) = (product(self.max, other.min), product(self.max, other.max));
+        let mut result = self.either(other).with_bounds(a.min(b).min(c).min(d), a.max(b).max(c).max(d));
+        result.maybe_nan |=
+            (!self.is_bounded() && !other.excludes_zero()) || (!other.is_bounded() && !self.excludes_zero());
+        result
+    }
+
+    /// The larger of the two, where a NaN yields the other operand.
+    fn larger(self, other: FloatRange) -> FloatRange {
+        let floor = |range: FloatRange| if range.maybe_nan { -INFINITY } else { range.min };
+        let either = self.either(other);
+        let min = floor(self).max(floor(other)).max(either.min);
+        FloatRange { min, maybe_nan: self.maybe_nan && other.maybe_nan, ..either }
+    }
+
+    /// Rounding is monotonic, so rounded bounds hold for rounded results. A denormal bound may be flushed.
+    fn rounded(self, bits: u8) -> FloatRange {
+        let smallest_normal = if bits == 16 { 6.2e-5 } else { 1.2e-38 };
+        let round = |bound: f64| if bound.is_finite() { Bits::from_f64(bits, bound).to_f64() } else { bound };
+        let (min, max) = (round(self.min), round(self.max));
+        let min = if min < smallest_normal { min.min(0.0) } else { min };
+        self.with_bounds(min, if max > -smallest_normal { max.max(0.0) } else { max })
+    }
+}
+
+/// Derived in program order, like [`KnownBits`](super::KnownBits). A loop's phis know nothing.
+#[derive(Default)]
+pub struct FloatRanges(SecondaryMap<Value, FloatRange>);
+
+impl FloatRanges {
+    #[inline]
+    pub fn get(&self, shader: &Shader, src: Src) -> FloatRange {
+        match shader.as_constant(src).map(Bits::to_f64) {
+            Some(value) if value.is_nan() => FloatRange::default(),
+            Some(value) => FloatRange { min: value, max: value, maybe_nan: false, integral: value.floor() == value },
+            None => self.0[src.value()],
+        }
+    }
+
+    #[inline]
+    pub fn update(&mut self, shader: &Shader, value: Value) {
+        if let Some(range) = self.derive(shader, value) {
+            self.0[value] = range.rounded(shader[value].bits);
+        }
+    }
+
+    #[inline]
+    fn derive(&self, shader: &Shader, value: Value) -> Option<FloatRange> {
+        let (instr, srcs) = (&shader[value], shader.srcs(value));
+        if instr.lanes != 1 || instr.bits < 16 {
+            return None;
+        }
+        let src = |i: usize| self.get(shader, srcs[i]);
+        let product = || if srcs[0] == srcs[1] { src(0).magnitude().times(src(0).magnitude()) } else { src(0).times(src(1)) };
+        let rounded = |round: fn(f64) -> f64| {
+            FloatRange { integral: true, ..src(0) }.with_bounds(round(src(0).min), round(src(0).max))
+        };
+        let nan_if = |maybe_nan: bool, min: f64, max: f64| FloatRange { maybe_nan, ..FloatRange::between(min, max) };
+        let integer_limit = || 2f64.powi(shader.bits(srcs[0]).into());
+        Some(match instr.op {
+            Op::Mov | Op::Fcanonicalize | Op::F2f => src(0),
+            Op::Bcsel => src(1).either(src(2)),
+            Op::Phi => (0..srcs.len()).map(src).reduce(FloatRange::either)?,
+            Op::Fneg => src(0).negated(),
+            Op::Fabs => src(0).magnitude(),
+            Op::Fadd => src(0).plus(src(1)),
+            Op::Fmul => product(),
+            // A double cannot hold the exact product of doubles.
+            Op::Ffma if instr.bits < 64 => product().plus(src(2)),
+            Op::Fmax => src(0).larger(src(1)),
+            Op::Fmin => src(0).negated().larger(src(1).negated()).negated(),
+            Op::Fsat => {
+                let a = src(0);
+                let min = if a.maybe_nan { 0.0 } else { a.min.clamp(0.0, 1.0) };
+                FloatRange { min, max: a.max.clamp(0.0, 1.0), maybe_nan: false, ..a }
+            }
+            Op::Ffloor => rounded(f64::floor),
+            Op::Fceil => rounded(f64::ceil),
+            Op::Ftrunc => rounded(f64::trunc),
+            Op::FroundEven => rounded(f64::round_ties_even),
+            Op::Ffract => nan_if(!src(0).is_finite(), 0.0, 1.0),
+            Op::FsinAmd | Op::FcosAmd => nan_if(!src(0).is_finite(), -1.0, 1.0),
+            Op::Fsqrt => nan_if(src(0).maybe_nan || src(0).min < 0.0, 0.0, INFINITY),
+            Op::Fexp2 => nan_if(src(0).maybe_nan, 0.0, if src(0).max <= 0.0 { 1.0 } else { INFINITY }),
+            // Zero is excluded because -0 gives -infinity.
+            Op::Frcp | Op::Frsq if src(0).min > 0.0 => nan_if(src(0).maybe_nan, 0.0, INFINITY),
+            Op::Fsign => FloatRange::integers(-1.0, 1.0),
+            Op::B2f => FloatRange::integers(0.0, 1.0),
+            Op::U2f => FloatRange::integers(0.0, integer_limit()),
+            Op::I2f => FloatRange::integers(-integer_limit(), integer_limit()),
+            _ => return None,
+        })
+    }
+}

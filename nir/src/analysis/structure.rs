@@ -1,0 +1,55 @@
+//! Where each construct ends, so that a pass can step over one or look inside it.
+
+use crate::{Op, Shader};
+use std::ops::Range;
+
+/// Positions in [`Shader::body`].
+pub struct Structure {
+    /// For `if` its `else`; for `else`, `loop` and `block` their end marker; for an end marker its start.
+    partner: Vec<u32>,
+}
+
+impl Structure {
+    pub fn new(shader: &Shader) -> Structure {
+        let mut partner = vec![0; shader.body.len()];
+        let mut open: Vec<(usize, usize)> = vec![];
+        for (at, (_, instr)) in shader.iter().enumerate() {
+            match instr.op {
+                Op::If | Op::Loop | Op::Block => open.push((at, at)),
+                Op::Else | Op::EndIf | Op::EndLoop | Op::EndBlock => {
+                    let (start, previous) = open.pop().expect("markers nest");
+                    partner[previous] = at as u32;
+                    partner[at] = start as u32;
+                    if instr.op == Op::Else {
+                        open.push((start, at));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Structure { partner }
+    }
+
+    pub fn partner(&self, at: usize) -> usize {
+        self.partner[at] as usize
+    }
+
+    /// The contents of the arm, loop or block that the marker at `at` opens.
+    pub fn contents(&self, at: usize) -> Range<usize> {
+        at + 1..self.partner(at)
+    }
+
+    /// The two arms of the `if` at `at`.
+    pub fn arms(&self, at: usize) -> (Range<usize>, Range<usize>) {
+        (self.contents(at), self.contents(self.partner(at)))
+    }
+
+    /// The position after the instruction or the whole construct at `at`.
+    pub fn after(&self, shader: &Shader, at: usize) -> usize {
+        1 + match shader[shader.body[at]].op {
+            Op::If => self.partner(self.partner(at)),
+            Op::Loop | Op::Block => self.partner(at),
+            _ => at,
+        }
+    }
+}

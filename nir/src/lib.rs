@@ -1,0 +1,19 @@
+//! The intermediate representation: SSA values in an arena, ordered by one flat list with structured control flow.
+//!
+//! [`Shader`] explains the representation, and [`op`] holds the opcode table.
+
+pub mod analysis;
+mod builder;
+mod instr;
+pub mod interpreter;
+pub mod op;
+pub mod pipeline;
+mod shader;
+pub mod text;
+mod validate;
+
+pub use builder::Builder;
+pub use instr::{Flags, Instr, Src, Value};
+pub use op::Op;
+pub use shader::{DenormMode, Info, Local, Shader, SourceLine, Stage};
+pub use validate::{ValidationError, validate};

@@ -1,0 +1,132 @@
+//! What the constant indices and operand positions of intrinsics mean.
+
+use strum::{FromRepr, VariantNames};
+
+macro_rules! index_enums {
+    ($($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),* $(,)? })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, FromRepr, VariantNames)]
+        #[strum(serialize_all = "snake_case")]
+        #[repr(u32)]
+        pub enum $name { $($(#[$variant_doc])* $variant),* }
+
+        impl From<u32> for $name {
+            fn from(index: u32) -> Self {
+                Self::from_repr(index).expect(concat!("the validator checks each ", stringify!($name)))
+            }
+        }
+    )*};
+}
+
+index_enums! {
+    Atomic { Iadd, Isub, Imin, Umin, Imax, Umax, Iand, Ior, Ixor, Xchg, Cmpxchg, Fadd, Fmin, Fmax }
+
+    Dim { D1, D2, D3, Cube, Buffer, Multisampled }
+
+    /// Which part of a binding a handle refers to.
+    Part { Buffer, Image, Sampler }
+
+    Scope { Invocation, Subgroup, Workgroup, Device }
+
+    /// Where in a pixel an input is interpolated.
+    At { Center, Centroid, Sample }
+
+    /// The type of an output's components.
+    Numeric { Float, Uint, Sint }
+
+    /// How an `image_amd` touches memory.
+    ImageAccess {
+        Read,
+        /// A read that needs the whole quad's coordinates.
+        ReadQuad,
+        Write,
+    }
+}
+
+/// The spellings of an enumerated index's values. Empty for a plain number.
+pub fn value_names(index: &str) -> &'static [&'static str] {
+    match index {
+        "atomic" => Atomic::VARIANTS,
+        "dim" => Dim::VARIANTS,
+        "part" => Part::VARIANTS,
+        "execution" | "scope" => Scope::VARIANTS,
+        "at" => At::VARIANTS,
+        "kind" => Numeric::VARIANTS,
+        "access" => ImageAccess::VARIANTS,
+        _ => &[],
+    }
+}
+
+impl Dim {
+    /// Coordinates that address one layer.
+    pub fn coordinates(self) -> usize {
+        match self {
+            Dim::D1 | Dim::Buffer => 1,
+            Dim::D2 | Dim::Multisampled => 2,
+            Dim::D3 | Dim::Cube => 3,
+        }
+    }
+}
+
+/// Bits of a barrier's `semantics`.
+pub mod semantics {
+    pub const ACQUIRE: u32 = 1;
+    pub const RELEASE: u32 = 2;
+    pub const SHARED: u32 = 4;
+    /// Buffers and images.
+    pub const GLOBAL: u32 = 8;
+}
+
+/// Values of a loop's `unroll`.
+pub mod unroll {
+    pub const DEFAULT: u32 = 0;
+    pub const ALWAYS: u32 = 1;
+    pub const NEVER: u32 = 2;
+}
+
+/// Operands of an instruction that is [`ADDRESSED`](super::Props::ADDRESSED).
+pub mod memory {
+    pub const RESOURCE: usize = 0;
+    pub const OFFSET: usize = 1;
+    pub const DATA: usize = 2;
+    pub const COMPARE: usize = 3;
+}
+
+/// Operands of texture and image instructions.
+pub mod tex {
+    pub const IMAGE: usize = 0;
+    pub const SAMPLER: usize = 1;
+    /// What a store or an atomic writes.
+    pub const DATA: usize = 2;
+    pub const COORD: usize = 3;
+    /// The level; for `tex` the bias; for a multisampled image the sample.
+    pub const LOD: usize = 4;
+    /// The depth reference, or an atomic's comparand.
+    pub const COMPARE: usize = 5;
+    pub const OFFSET: usize = 6;
+    pub const MIN_LOD: usize = 7;
+    pub const DDX: usize = 8;
+    pub const DDY: usize = 9;
+    pub const COUNT: usize = 10;
+}
+
+/// Input and output slots, of four components each. Slots below `LOCATIONS` are the shader's own locations.
+pub mod slot {
+    pub const LOCATIONS: u32 = 32;
+    pub const POSITION: u32 = 32;
+    pub const POINT_SIZE: u32 = 33;
+    /// Two slots.
+    pub const CLIP_DISTANCE: u32 = 34;
+    /// Two slots.
+    pub const CULL_DISTANCE: u32 = 36;
+    pub const LAYER: u32 = 38;
+    pub const VIEWPORT: u32 = 39;
+    pub const PRIMITIVE_ID: u32 = 40;
+    pub const POINT_COORD: u32 = 41;
+    pub const DEPTH: u32 = 42;
+    pub const STENCIL: u32 = 43;
+    pub const SAMPLE_MASK: u32 = 44;
+    /// The second colour of dual-source blending.
+    pub const SECOND_COLOR: u32 = 45;
+    pub const COUNT: u32 = 46;
+}

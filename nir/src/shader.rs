@@ -1,0 +1,328 @@
+//! A shader: the arena of instructions, and their order.
+
+use crate::op::Bits;
+use crate::{Instr, Op, Src, Value};
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+use std::ops::{Index, IndexMut};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default, strum::Display, strum::EnumString)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Vertex,
+    Fragment,
+    #[default]
+    Compute,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default, strum::Display, strum::EnumString)]
+#[derive(serde::Serialize, serde::Deserialize)]
+#[strum(serialize_all = "lowercase")]
+#[serde(rename_all = "lowercase")]
+pub enum DenormMode {
+    #[default]
+    Any,
+    Preserve,
+    Flush,
+}
+
+/// Facts about a whole shader.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Info {
+    pub stage: Stage,
+    pub workgroup_size: [u32; 3],
+    pub wave_size: u32,
+    /// What `SubgroupSize` reads, which older shaders may see as larger than the wave.
+    pub subgroup_size: u32,
+    pub shared_bytes: u32,
+    /// Per invocation.
+    pub scratch_bytes: u32,
+    pub early_fragment_tests: bool,
+    /// For 16-, 32- and 64-bit floats.
+    pub denorms: [DenormMode; 3],
+}
+
+impl Default for Info {
+    fn default() -> Info {
+        Info {
+            stage: Stage::Compute,
+            workgroup_size: [1; 3],
+            wave_size: 64,
+            subgroup_size: 64,
+            shared_bytes: 0,
+            scratch_bytes: 0,
+            early_fragment_tests: false,
+            denorms: Default::default(),
+        }
+    }
+}
+
+impl Info {
+    pub fn invocations(&self) -> u32 {
+        self.workgroup_size.iter().product()
+    }
+
+    pub fn denorm_mode(&self, bits: u8) -> DenormMode {
+        self.denorms[usize::from(bits / 32)]
+    }
+}
+
+/// A variable private to an invocation, addressed in scalar elements.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Local {
+    pub elements: u32,
+    /// Width of its widest element.
+    pub bits: u8,
+    /// Whether its elements differ in width.
+    pub mixed: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct SourceLine {
+    /// Index into [`Shader::files`].
+    pub file: u32,
+    pub number: u32,
+}
+
+/// One entry point, with every call inlined.
+///
+/// [`body`](Shader::body) lists the instructions in program order. Control flow is structured, and written as
+/// markers in that list, so a pass is a loop over a slice and nesting never costs stack:
+///
+/// - `if` … `else` … `end_if`. Phis after it have two operands, and exist only if both arms reach their end.
+/// - `loop` … `end_loop` repeats until a `break`. Phis after `loop` take the entry value, then the back edge's.
+/// - `block` … `end_block` runs once, and is left only by `break`.
+/// - `break` leaves any enclosing loop or block, and must end its arm. It names the operand that it selects in the
+///   phis that follow the construct.
+///
+/// Constants and undefined values are interned, and are not in the body.
+#[derive(Clone, Debug)]
+pub struct Shader {
+    pub info: Info,
+    pub body: Vec<Value>,
+    pub locals: Vec<Local>,
+    /// Tables that `load_constant` reads.
+    pub constant_data: Vec<u8>,
+    pub lines: Vec<SourceLine>,
+    pub files: Vec<String>,
+    instrs: PrimaryMap<Value, Instr>,
+    srcs: Vec<Src>,
+    interned: FxHashMap<(u8, Option<u64>), Value>,
+}
+
+impl Shader {
+    pub fn new(info: Info) -> Shader {
+        Shader::with_capacity(info, 0)
+    }
+
+    pub fn with_capacity(info: Info, instrs: usize) -> Shader {
+        let mut shader = Shader {
+            info,
+            body: Vec::with_capacity(instrs),
+            locals: vec![],
+            constant_data: vec![],
+            lines: vec![SourceLine::default()],
+            files: vec![],
+            instrs: PrimaryMap::with_capacity(instrs),
+            srcs: Vec::with_capacity(2 * instrs),
+            interned: FxHashMap::with_capacity_and_hasher(64, Default::default()),
+        };
+        // Value 0 is what `Src::NONE` points at.
+        shader.add(Instr::effect(Op::Undef), &[]);
+        shader
+    }
+
+    /// Every value's index is below this.
+    #[inline]
+    pub fn value_count(&self) -> usize {
+        self.instrs.len()
+    }
+
+    /// Creates an instruction, without placing it in the body.
+    #[inline]
+    pub fn add(&mut self, mut instr: Instr, srcs: &[Src]) -> Value {
+        instr.first_src = self.srcs.len() as u32;
+        instr.src_count = srcs.len() as u16;
+        self.srcs.extend_from_slice(srcs);
+        self.instrs.push(instr)
+    }
+
+    /// A new instruction like `value`, not placed in the body.
+    pub fn duplicate(&mut self, value: Value) -> Value {
+        let mut instr = self[value];
+        let range = Self::src_range(&instr);
+        instr.first_src = self.srcs.len() as u32;
+        self.srcs.extend_from_within(range);
+        self.instrs.push(instr)
+    }
+
+    #[inline]
+    fn src_range(instr: &Instr) -> std::ops::Range<usize> {
+        instr.first_src as usize..instr.first_src as usize + usize::from(instr.src_count)
+    }
+
+    #[inline]
+    pub fn srcs(&self, value: Value) -> &[Src] {
+        &self.srcs[Self::src_range(&self.instrs[value])]
+    }
+
+    #[inline]
+    pub fn srcs_mut(&mut self, value: Value) -> &mut [Src] {
+        &mut self.srcs[Self::src_range(&self.instrs[value])]
+    }
+
+    /// Operand `i`, or [`Src::NONE`] past the last one.
+    #[inline]
+    pub fn src(&self, value: Value, i: usize) -> Src {
+        self.srcs(value).get(i).copied().unwrap_or(Src::NONE)
+    }
+
+    #[inline]
+    pub fn set_srcs(&mut self, value: Value, srcs: &[Src]) {
+        let instr = &mut self.instrs[value];
+        let fits = srcs.len() <= instr.src_count.into();
+        instr.src_count = srcs.len() as u16;
+        if fits {
+            self.srcs[Self::src_range(instr)].copy_from_slice(srcs);
+        } else {
+            instr.first_src = self.srcs.len() as u32;
+            self.srcs.extend_from_slice(srcs);
+        }
+    }
+
+    /// All lanes of a value that has at most [`Src::MAX_LANES`].
+    #[inline]
+    pub fn whole(&self, value: Value) -> Src {
+        match self[value].lanes() {
+            1 => value.into(),
+            lanes => Src::swizzled(value, 0..lanes.min(Src::MAX_LANES)),
+        }
+    }
+
+    #[inline]
+    pub fn op(&self, src: Src) -> Op {
+        self[src.value()].op
+    }
+
+    #[inline]
+    pub fn bits(&self, src: Src) -> u8 {
+        self[src.value()].bits
+    }
+
+    fn intern(&mut self, bits: u8, value: Option<u64>) -> Src {
+        let instrs = &mut self.instrs;
+        let interned = self.interned.entry((bits, value)).or_insert_with(|| {
+            instrs.push(match value {
+                Some(value) => Instr::new(Op::Const, bits, 1).with_imm([value as u32, (value >> 32) as u32]),
+                None => Instr::new(Op::Undef, bits, 1),
+            })
+        });
+        (*interned).into()
+    }
+
+    pub fn constant(&mut self, constant: Bits) -> Src {
+        self.intern(constant.width, Some(constant.value))
+    }
+
+    pub fn undef(&mut self, bits: u8) -> Src {
+        self.intern(bits, None)
+    }
+
+    /// The constant that every lane of `src` is.
+    #[inline]
+    pub fn as_constant(&self, src: Src) -> Option<Bits> {
+        let instr = &self[src.value()];
+        (instr.op == Op::Const)
+            .then(|| Bits { value: u64::from(instr.imm[0]) | u64::from(instr.imm[1]) << 32, width: instr.bits })
+    }
+
+    #[inline]
+    pub fn as_u32(&self, src: Src) -> Option<u32> {
+        self.as_constant(src).map(|constant| constant.value as u32)
+    }
+
+    /// Makes `value` a copy of `src`. Users catch up when they are next [resolved](Shader::resolve), so
+    /// replacing a value needs no list of its uses.
+    #[inline]
+    pub fn replace(&mut self, value: Value, src: Src) {
+        self.become_copy(value, Op::Mov, &[src]);
+    }
+
+    /// Makes `value` a vector of these scalars.
+    pub fn replace_lanes(&mut self, value: Value, lanes: &[Src]) {
+        self.become_copy(value, if lanes.len() == 1 { Op::Mov } else { Op::Vec }, lanes);
+    }
+
+    #[inline]
+    fn become_copy(&mut self, value: Value, op: Op, srcs: &[Src]) {
+        let instr = &mut self.instrs[value];
+        (instr.op, instr.imm, instr.flags) = (op, [0; 4], Default::default());
+        self.set_srcs(value, srcs);
+    }
+
+    /// Looks through `mov` and `vec`, as far as one value still supplies every lane.
+    #[inline]
+    pub fn resolve(&self, src: Src) -> Src {
+        if matches!(self.op(src), Op::Mov | Op::Vec) { self.resolve_copy(src) } else { src }
+    }
+
+    fn resolve_copy(&self, mut src: Src) -> Src {
+        loop {
+            let srcs = self.srcs(src.value());
+            src = match self.op(src) {
+                Op::Mov if src.lanes() == 1 => srcs[0].lane(src.swizzle(0)),
+                Op::Vec if src.lanes() == 1 => srcs[src.swizzle(0)],
+                Op::Mov => srcs[0].select((0..src.lanes()).map(|i| src.swizzle(i))),
+                Op::Vec => {
+                    let lanes = src.scalars().map(|lane| self.resolve(lane));
+                    let value = self.resolve(src.lane(0)).value();
+                    if lanes.clone().any(|lane| lane.value() != value) {
+                        return src;
+                    }
+                    return Src::swizzled(value, lanes.map(|lane| lane.swizzle(0)));
+                }
+                _ => return src,
+            };
+        }
+    }
+
+    /// Resolves every operand of `value`, and says whether any changed.
+    #[inline]
+    pub fn resolve_srcs(&mut self, value: Value) -> bool {
+        let mut changed = false;
+        for i in Self::src_range(&self.instrs[value]) {
+            let resolved = self.resolve(self.srcs[i]);
+            changed |= resolved != self.srcs[i];
+            self.srcs[i] = resolved;
+        }
+        changed
+    }
+
+    /// The phis at the start of `instrs`.
+    pub fn leading_phis<'a>(&self, instrs: &'a [Value]) -> &'a [Value] {
+        &instrs[..instrs.iter().take_while(|&&value| self[value].op == Op::Phi).count()]
+    }
+
+    /// The instructions of the body, in order.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Value, &Instr)> {
+        self.body.iter().map(|&value| (value, &self[value]))
+    }
+}
+
+impl Index<Value> for Shader {
+    type Output = Instr;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Instr {
+        &self.instrs[value]
+    }
+}
+
+impl IndexMut<Value> for Shader {
+    #[inline]
+    fn index_mut(&mut self, value: Value) -> &mut Instr {
+        &mut self.instrs[value]
+    }
+}
