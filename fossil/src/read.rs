@@ -62,6 +62,16 @@ impl Table {
         Self::parse(&bytes).map_err(|error| ReadError::Parse { path: path.into(), error })
     }
 
+    /// Reads the two sides of a diff at the same time.
+    pub fn read_both(before: &Path, after: &Path) -> Result<(Self, Self), ReadError> {
+        let mut second = None;
+        let first = std::thread::scope(|scope| {
+            scope.spawn(|| second = Some(Self::read(after)));
+            Self::read(before)
+        });
+        Ok((first?, second.expect("the scope waits for its thread")?))
+    }
+
     pub fn parse(bytes: &[u8]) -> Result<Self, ParseError> {
         let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
         let at = |offset: usize, problem| ParseError { line: line_number(&text, offset), problem };

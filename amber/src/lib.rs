@@ -1,0 +1,20 @@
+//! Khronos's Amber test scripts, in AmberScript and VkScript, for compute shaders.
+//!
+//! Both languages parse into one [`Script`], which runs on any [`Device`]. Shaders are built by the [`toolchain`].
+//! Where Amber's manual and its program differ, we follow the program: conformance tests were written against it.
+
+mod check;
+mod device;
+mod format;
+mod layout;
+mod parse;
+mod run;
+mod script;
+pub mod toolchain;
+
+pub use device::{Descriptor, DescriptorBinding, Device, DeviceError, Dispatch};
+pub use format::{Channel, Component, Format, Numeric};
+pub use layout::{Field, Layout, Number, Scalar};
+pub use parse::ScriptError;
+pub use run::{Failure, FailureKind, Outcome, run_file};
+pub use script::*;
