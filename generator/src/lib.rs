@@ -1,0 +1,33 @@
+//! Random GLSL compute shaders that stress a SIMD compiler, and whose results every conforming driver agrees on.
+//!
+//! Results are defined by construction:
+//! - Divisors, shifts, bit ranges and indices are brought into range where they are used.
+//! - Every float holds an integer of at most 1024, so arithmetic is exact in any order. Floats reach memory only as
+//!   integers, which hides the sign of zero.
+//! - Every loop has a counter that its body cannot change.
+//! - An invocation writes only its own words. Each shared counter sees one commutative operation, and barriers
+//!   separate the writes of shared memory from its reads.
+//!
+//! Variables are folded into a hash as they go out of scope, so that a wrong value shows in the output.
+
+mod control_flow;
+mod expression;
+mod generator;
+mod operations;
+mod program;
+mod statement;
+mod types;
+
+/// A shader with its inputs. After the dispatch, the buffers hold the results.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Case {
+    pub glsl: String,
+    pub workgroups: [u32; 3],
+    /// The storage buffers at set 0, by binding.
+    pub buffers: Vec<Vec<u8>>,
+}
+
+/// The same seed always gives the same case.
+pub fn generate(seed: u64) -> Case {
+    generator::Generator::new(seed).case()
+}
