@@ -4,7 +4,7 @@ use crate::check::check;
 use crate::toolchain::{self, SpirvVersion, ToolError};
 use crate::{
     Action, Binding, BindingElement, Command, ComputePipeline, Descriptor, DescriptorBinding, DescriptorKind, Device,
-    DeviceError, Dispatch, Metric, Requirement, Script, ScriptError,
+    DeviceError, Dispatch, ImageShape, Metric, Requirement, Script, ScriptError,
 };
 use std::path::Path;
 use thiserror::Error;
@@ -152,8 +152,9 @@ impl<D: Device> Run<'_, D> {
         match kind {
             UniformTexelBuffer | StorageTexelBuffer => Ok(Descriptor::TexelBuffer { buffer, format: format()? }),
             StorageImage | SampledImage | CombinedImageSampler => {
-                let has_texels = |shape: &crate::ImageShape| {
-                    shape.level_start(shape.mip_levels).saturating_mul(declared.layout.stride) <= size
+                let has_texels = |shape: &ImageShape| {
+                    !shape.extent.contains(&0)
+                        && shape.level_start(shape.mip_levels).saturating_mul(declared.layout.stride) <= size
                 };
                 let shape =
                     declared.shape.filter(has_texels).ok_or_else(|| format!("the image '{name}' has no size"))?;

@@ -160,7 +160,7 @@ fn build_from(
     version: Option<SpirvVersion>,
 ) -> Result<Vec<u32>, ToolError> {
     match language {
-        Language::Glsl(stage) => at_lowest_version(version, |version| {
+        Language::Glsl(stage) => at_lowest_version(version, None, |version| {
             let spirv = format!("spirv1.{}", version as u32);
             let mut arguments = vec![
                 "-V",
@@ -177,7 +177,7 @@ fn build_from(
             }
             GLSLANG.run(&arguments, input)
         }),
-        Language::Assembly => at_lowest_version(version.or_else(|| version_comment(source)), |version| {
+        Language::Assembly => at_lowest_version(version, version_comment(source), |version| {
             ASSEMBLER.run(&["--target-env", &format!("spv1.{}", version as u32)], input)
         }),
         Language::Hex => words(&hex_bytes(&String::from_utf8_lossy(source))?),
@@ -188,21 +188,24 @@ fn build_from(
 /// Sources often need a later SPIR-V without saying so. The error is the latest version's, so it is about the source.
 fn at_lowest_version(
     version: Option<SpirvVersion>,
+    at_least: Option<SpirvVersion>,
     build: impl Fn(SpirvVersion) -> Result<Vec<u32>, ToolError>,
 ) -> Result<Vec<u32>, ToolError> {
     use SpirvVersion::*;
     match version {
         Some(version) => build(version),
-        None => {
-            [V1_0, V1_3, V1_4, V1_5].into_iter().find_map(|version| build(version).ok()).map_or_else(|| build(V1_6), Ok)
-        }
+        None => [V1_0, V1_3, V1_4, V1_5]
+            .into_iter()
+            .filter(|&version| Some(version) >= at_least)
+            .find_map(|version| build(version).ok())
+            .map_or_else(|| build(V1_6), Ok),
     }
 }
 
 /// The version that spirv-dis notes at the top of its text.
 fn version_comment(source: &[u8]) -> Option<SpirvVersion> {
     let number = str::from_utf8(source).ok()?.lines().find_map(|line| line.trim().strip_prefix("; Version: "))?;
-    format!("spv{number}").parse().ok().filter(|&version| version > SpirvVersion::V1_2)
+    format!("spv{number}").parse().ok()
 }
 
 /// Runs spirv-opt with flags that name passes, such as `-O` or `--merge-return`. No flags leave the module as it is.
