@@ -98,6 +98,12 @@ pub struct ComputePipeline {
     pub robust_buffer_access: bool,
 }
 
+impl ComputePipeline {
+    pub(crate) fn new(name: &str, line: usize, stage: Stage, resources: Resources) -> Self {
+        Self { name: name.into(), line, stage, resources, robust_buffer_access: false }
+    }
+}
+
 /// A shader as one pipeline uses it.
 #[derive(Clone, Debug)]
 pub struct Stage {

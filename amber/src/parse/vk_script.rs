@@ -219,13 +219,7 @@ impl Parser<'_> {
         }
         for name in self.entry_points {
             let (stage, resources) = (Stage { entry_point: name.into(), ..Stage::new(0) }, self.resources.clone());
-            self.script.pipelines.push(ComputePipeline {
-                name: name.into(),
-                line,
-                stage,
-                resources,
-                robust_buffer_access: false,
-            });
+            self.script.pipelines.push(ComputePipeline::new(name, line, stage, resources));
         }
         for (buffer, Extent { elements, stride, written_bytes }) in self.script.buffers.iter_mut().zip(self.extents) {
             buffer.bytes = self.budget.allocate(written_bytes.max(elements * stride.unwrap_or(1)), &self.lexer)?;

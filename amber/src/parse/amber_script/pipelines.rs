@@ -77,13 +77,7 @@ impl<'a> Parser<'a> {
             }
         }
         self.pipelines.entries.insert(name, self.script.pipelines.len());
-        self.script.pipelines.push(ComputePipeline {
-            name: name.into(),
-            line,
-            stage,
-            resources,
-            robust_buffer_access: false,
-        });
+        self.script.pipelines.push(ComputePipeline::new(name, line, stage, resources));
         Ok(())
     }
 
