@@ -160,7 +160,7 @@ impl Instruction {
                 self.defs.iter().chain(&self.srcs).any(is_odd_tuple)
                     || (0..info.srcs.len()).any(is_odd_literal)
                     || info.srcs.len() == 4 && self.opcode.is_valu() && self.srcs[..3].contains(&self.srcs[3])
-                    || self.opcode == Opcode::v_pk_fmac_f16 && self.source_field(0) == 248
+                    || self.opcode == Opcode::v_pk_fmac_f16 && matches!(self.source_field(0), 240..=248)
                     || (info.has(flag::SELECT | flag::SCALAR_RESULT) || self.opcode == Opcode::v_fmac_f16)
                         && (0..2).any(high_scalar)
                     || self.opcode.is_vmem() && self.temporal_hint().is_none()
