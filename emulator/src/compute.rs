@@ -41,6 +41,9 @@ pub struct Kernel {
     pub step_budget: u64,
     /// Lets undefined values decide branches and addresses and be stored, for shaders whose source reads such values.
     pub allow_undefined: bool,
+    /// Accepts two overlaps that the ISA forbids and LLVM 22 emits: X of a VOPD pair writing a source of Y, and a wave64
+    /// VALU writing its lane mask over a scalar source. Sources are then read first.
+    pub allow_llvm_overlaps: bool,
 }
 
 impl Default for Kernel {
@@ -61,6 +64,7 @@ impl Default for Kernel {
             groups: [1; 3],
             step_budget: 100_000_000,
             allow_undefined: false,
+            allow_llvm_overlaps: false,
         }
     }
 }
@@ -121,7 +125,8 @@ impl Kernel {
 
 /// Runs every workgroup of a kernel to its end, or to the first fault.
 pub fn dispatch(kernel: &Kernel, memory: &mut Memory) -> std::result::Result<Counts, Fault> {
-    let limits = Limits { wave_size: kernel.wave_size, vgprs: kernel.vgprs, sgprs: kernel.sgprs };
+    let Kernel { wave_size, vgprs, sgprs, allow_llvm_overlaps, .. } = *kernel;
+    let limits = Limits { wave_size, vgprs, sgprs, allow_llvm_overlaps };
     let program = kernel.validate().and_then(|()| Program::new(memory, kernel.code, limits));
     let program =
         program.map_err(|kind| Fault { kind, offset: 0, instruction: String::new(), group: [0; 3], wave: 0 })?;

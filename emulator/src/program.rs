@@ -8,6 +8,7 @@ use crate::access::Access;
 use crate::alu::plan::Plan;
 use crate::fault::Result;
 use crate::memory::little_endian;
+use crate::wave::hazards::check_second_half;
 use crate::{FaultKind, Memory};
 
 /// What the binary declares.
@@ -16,6 +17,7 @@ pub(crate) struct Limits {
     pub wave_size: u32,
     pub vgprs: u32,
     pub sgprs: u32,
+    pub allow_llvm_overlaps: bool,
 }
 
 /// The part of the emulator that carries an instruction out.
@@ -42,7 +44,13 @@ pub(crate) struct Step {
 
 impl Step {
     pub fn new(instruction: Instruction, words: usize, limits: Limits) -> Result<Step> {
-        instruction.check()?;
+        match instruction.check() {
+            Ok(()) | Err(rdnac_isa::Error::DualDependence) if limits.allow_llvm_overlaps => {}
+            checked => {
+                checked?;
+                check_second_half(&instruction)?;
+            }
+        }
         let is_storage = |reg: &Reg| reg.is_vgpr() || reg.0 < 128 && *reg != Reg::NULL;
         let reads: Vec<Reg> = instruction.srcs.iter().flat_map(|source| source.regs()).filter(is_storage).collect();
         let writes: Vec<Reg> = instruction.defs.iter().flat_map(|def| def.regs()).filter(is_storage).collect();

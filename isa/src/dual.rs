@@ -91,9 +91,7 @@ impl Instruction {
         if self.bank_conflict(true) {
             return Err(Error::DualBanks);
         }
-        if self.srcs[3..6].contains(&self.defs[0]) {
-            return Err(Error::DualDependence);
-        }
+
         if self.opcode.dual().is_none_or(|dual| dual.only_y) || y.dual().is_none() {
             return Err(Error::NotDual);
         }
@@ -111,6 +109,7 @@ impl Instruction {
                 }
             }
         }
-        self.check_constant_bus()
+        self.check_constant_bus()?;
+        if self.srcs[3..6].contains(&self.defs[0]) { Err(Error::DualDependence) } else { Ok(()) }
     }
 }

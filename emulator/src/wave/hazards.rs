@@ -177,16 +177,21 @@ impl Hazards {
                 return Err(Hazard::WmmaChain);
             }
         }
-        // Each pass of a wave64 writes its half of a mask, but both passes read a scalar that is data.
-        for (kind, def) in opcode.info().defs.iter().zip(defs) {
-            if let (Kind::Mask, &Operand::Reg(low, 2)) = (kind, def) {
-                let is_read =
-                    |i: usize| instruction.source_kind(i) != Kind::Mask && srcs[i].overlaps(Operand::Reg(low, 1));
-                if low != Reg::NULL && (0..3).any(is_read) {
-                    return Err(Hazard::SecondHalf(low));
-                }
-            }
-        }
         Ok(())
     }
+}
+
+/// Each pass of a wave64 VALU writes its half of a lane mask, but both passes read a scalar that is data.
+pub(crate) fn check_second_half(instruction: &Instruction) -> Result {
+    for (kind, def) in instruction.opcode.info().defs.iter().zip(&instruction.defs) {
+        if let (Kind::Mask, &Operand::Reg(low, 2)) = (kind, def) {
+            let is_read = |i: usize| {
+                instruction.source_kind(i) != Kind::Mask && instruction.srcs[i].overlaps(Operand::Reg(low, 1))
+            };
+            if low != Reg::NULL && (0..3).any(is_read) {
+                return Err(Hazard::SecondHalf(low).into());
+            }
+        }
+    }
+    Ok(())
 }

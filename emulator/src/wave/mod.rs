@@ -1,7 +1,7 @@
 //! One wave: its state, and the loop that runs it. How it is launched is up to the caller.
 
 mod control;
-mod hazards;
+pub(crate) mod hazards;
 pub(crate) mod registers;
 pub(crate) mod waits;
 

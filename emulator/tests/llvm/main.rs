@@ -8,7 +8,8 @@ mod programs;
 use common::{assemble, bytes, halves, llvm, words};
 use rdnac_emulator::texture::descriptor::Filter;
 use rdnac_emulator::{
-    BufferDescriptor, Denormals, Fault, FaultKind, ImageDescriptor, Kernel, Memory, SamplerDescriptor, TexelFormat, dispatch,
+    BufferDescriptor, Denormals, Fault, FaultKind, ImageDescriptor, Kernel, Memory, SamplerDescriptor, TexelFormat,
+    dispatch,
 };
 use rdnac_isa::dim;
 
@@ -32,7 +33,8 @@ pub type Case = (&'static str, &'static str, fn(Lane) -> u32);
 
 /// Pairs of awkward values first, then random bits and floats of ordinary size.
 fn inputs() -> Vec<u32> {
-    const AWKWARD: [u32; 10] = [0, 1, !0, 1 << 31, !0 >> 1, 0x7f80_0000, 0x3f80_3c00, 0x0040_8000, 0x7f7f_7bff, 0x0c80_0001];
+    const AWKWARD: [u32; 10] =
+        [0, 1, !0, 1 << 31, !0 >> 1, 0x7f80_0000, 0x3f80_3c00, 0x0040_8000, 0x7f7f_7bff, 0x0c80_0001];
     let mut state = 1u64;
     let value = |i: usize| {
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
@@ -73,7 +75,9 @@ fn function(&(name, body, _): &Case, uniform: bool) -> String {
     // A float result is called %f, and every NaN counts as one.
     let float_result = "%nan = fcmp uno float %f, 0.0 | %bits = bitcast float %f to i32 | %r = select i1 %nan, i32 2143289344, i32 %bits";
     let ending = if body.contains("%f =") { float_result } else { "" };
-    text += &format!("{body} | {ending} | %at = getelementptr i32, ptr addrspace(1) %out, i32 %id | store i32 %r, ptr addrspace(1) %at");
+    text += &format!(
+        "{body} | {ending} | %at = getelementptr i32, ptr addrspace(1) %out, i32 %id | store i32 %r, ptr addrspace(1) %at"
+    );
     text.replace('|', "\n") + "\nret void\n}\n"
 }
 
@@ -92,7 +96,8 @@ fn run(name: &str, listing: &str, code: Vec<u8>, wave_size: u32, uniform: bool) 
     let mut memory = Memory::new();
     let input = memory.allocate_in_window("inputs", bytes(&inputs()));
     let [output, target] = ["results", "target"].map(|name| memory.allocate(name, vec![0; 4 * COUNT]));
-    let image = |address, format| ImageDescriptor { address, ..ImageDescriptor::new(dim::D2, format, [16, 16, 1], 1) }.words();
+    let image =
+        |address, format| ImageDescriptor { address, ..ImageDescriptor::new(dim::D2, format, [16, 16, 1], 1) }.words();
     let sampler = SamplerDescriptor { mag_filter: Filter::Nearest, ..SamplerDescriptor::default() };
     let user_sgprs = [
         &halves(input)[..],
@@ -110,6 +115,7 @@ fn run(name: &str, listing: &str, code: Vec<u8>, wave_size: u32, uniform: bool) 
         sgprs: reported("TotalNumSgprs"),
         scratch_bytes: reported("ScratchSize"),
         lds_bytes: 2048,
+        allow_llvm_overlaps: true,
         denormals_f32: Denormals::Keep,
         user_sgprs: user_sgprs.concat(),
         workgroup_size: [size, 1, 1],
@@ -129,7 +135,8 @@ fn check(cases: &[Case], wave_sizes: &[u32], uniform: bool) {
             let difference = |(id, actual): (usize, u32)| {
                 let [a, b, c] = [0, 1, 2].map(|i| inputs[i * COUNT + id]);
                 let expected = expected(Lane { a, b, c, id, wave_size: wave_size as usize, inputs });
-                (actual != expected).then(|| format!("{id}: ({a:#x}, {b:#x}, {c:#x}) gave {actual:#x}, not {expected:#x}"))
+                (actual != expected)
+                    .then(|| format!("{id}: ({a:#x}, {b:#x}, {c:#x}) gave {actual:#x}, not {expected:#x}"))
             };
             let failure = match run(name, &listing, code, wave_size, uniform) {
                 Ok(results) => results.into_iter().enumerate().find_map(difference),
@@ -158,8 +165,8 @@ fn control_flow_lanes_and_memory() {
 
 #[test]
 fn matrices() {
-check(&[programs::MATRIX_32], &[32], false);
-check(&[programs::MATRIX_64], &[64], false);
+    check(&[programs::MATRIX_32], &[32], false);
+    check(&[programs::MATRIX_64], &[64], false);
 }
 
 #[test]

@@ -16,7 +16,8 @@ fn matrix_element(l: Lane) -> u32 {
     let (base, lane) = (l.id - l.id % l.wave_size, l.id % l.wave_size);
     let row = lane / 16 % 2 * 8 + lane / 32 * 4;
     let products = (0..l.wave_size / 16).flat_map(|group| (0..4).map(move |byte| (base + 16 * group, 8 * byte)));
-    let sum = products.map(|(at, shift)| (l.inputs[at + row] >> shift & 255) * (l.inputs[COUNT + at + lane % 16] >> shift & 255));
+    let sum = products
+        .map(|(at, shift)| (l.inputs[at + row] >> shift & 255) * (l.inputs[COUNT + at + lane % 16] >> shift & 255));
     sum.sum::<u32>() * (64 / l.wave_size as u32)
 }
 
