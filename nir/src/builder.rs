@@ -150,10 +150,21 @@ impl<'a> Builder<'a> {
             *operand = self.resolve(src).splat(lanes);
         }
         let operands = &operands[..srcs.len()];
-        match self.fold(op, bits, operands) {
-            Some(constant) => self.constant(constant).splat(lanes),
-            None => self.emit(Instr::new(op, bits, lanes).with_flags(self.flags), operands),
+        self.fold_lanes(op, bits, lanes, operands)
+            .unwrap_or_else(|| self.emit(Instr::new(op, bits, lanes).with_flags(self.flags), operands))
+    }
+
+    fn fold_lanes(&mut self, op: Op, bits: u8, lanes: usize, srcs: &[Src]) -> Option<Src> {
+        if !srcs.iter().all(|&src| matches!(self.op(src), Op::Const | Op::Vec)) {
+            return None;
         }
+        let mut folded = SmallVec::<[Src; 4]>::new();
+        for lane in 0..lanes {
+            let operands: SmallVec<[Src; 4]> = srcs.iter().map(|src| self.resolve(src.lane(lane))).collect();
+            let constant = self.fold(op, bits, &operands)?;
+            folded.push(self.constant(constant));
+        }
+        Some(self.vec(&folded))
     }
 
     shorthands! {

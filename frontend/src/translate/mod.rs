@@ -1,0 +1,168 @@
+//! Translates one entry point. Each submodule handles one family of instructions.
+
+mod alu;
+mod built_ins;
+mod composite;
+mod control_flow;
+mod globals;
+mod glsl;
+mod image;
+mod interface;
+mod matrix;
+mod memory;
+mod pointer;
+mod subgroup;
+mod switch;
+mod synchronization;
+mod value;
+
+use crate::decorations::Decorations;
+use crate::error::{Result, unsupported};
+use crate::module::{EntryPoint, Id, Inst, Module};
+use bumpalo::Bump;
+use rdnac_nir::pipeline::State;
+use rdnac_nir::{Builder, Flags, Info, Shader, SourceLine};
+use rspirv::spirv::Op as Spv;
+use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
+use value::Def;
+
+/// A specialization constant's value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SpecValue {
+    /// Raw bits, as in a `VkSpecializationInfo`.
+    Bits(u64),
+    /// A number or Boolean, read according to the constant's type.
+    Text(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// By constant id.
+    pub specialization: BTreeMap<u32, SpecValue>,
+    /// The required subgroup size.
+    pub wave_size: Option<u32>,
+}
+
+pub struct Translated {
+    pub shader: Shader,
+    /// The state that the module's declarations imply, for a shader that is compiled alone.
+    pub state: State,
+    /// The ids of the module's specialization constants.
+    pub spec_ids: Vec<u32>,
+}
+
+struct Translator<'b> {
+    module: &'b Module<'b>,
+    entry: &'b EntryPoint,
+    options: &'b Options,
+    arena: &'b Bump,
+    b: Builder<'b>,
+    defs: Vec<Def<'b>>,
+    decorations: Decorations,
+    state: State,
+    spec_ids: Vec<u32>,
+    flow: control_flow::Flow<'b>,
+    outputs: Vec<interface::Output<'b>>,
+    /// The local that stands for each phi.
+    phis: FxHashMap<Id, pointer::Pointer<'b>>,
+    /// Float restrictions that execution modes set, for 16, 32 and 64 bits.
+    float_defaults: [Flags; 3],
+    /// Given to each access through a descriptor.
+    descriptor_flags: Flags,
+    /// Coherence of any image, for handles whose variable is not known.
+    any_image_flags: Flags,
+    uses_subgroups: bool,
+}
+
+impl Module<'_> {
+    pub fn translate(&self, entry: &EntryPoint, options: &Options) -> Result<Translated> {
+        let info = Info { stage: entry.stage()?, ..Info::default() };
+        let mut shader = Shader::with_capacity(info, self.word_count / 2);
+        let arena = Bump::with_capacity(self.word_count * 4);
+        let mut translator = Translator {
+            module: self,
+            entry,
+            options,
+            arena: &arena,
+            b: Builder::new(&mut shader),
+            defs: vec![Def::Unset; self.bound],
+            decorations: Decorations::new(self.bound),
+            state: State::default(),
+            spec_ids: vec![],
+            flow: control_flow::Flow::new(self.bound),
+            outputs: vec![],
+            phis: FxHashMap::default(),
+            float_defaults: Default::default(),
+            descriptor_flags: Flags::empty(),
+            any_image_flags: Flags::empty(),
+            uses_subgroups: false,
+        };
+        translator.globals()?;
+        if translator.entry_function()? {
+            translator.store_outputs()?;
+        }
+        let Translator { state, spec_ids, .. } = translator;
+        control_flow::drop_unused_blocks(&mut shader);
+        Ok(Translated { shader, state, spec_ids })
+    }
+}
+
+impl<'b> Translator<'b> {
+    /// An instruction inside a block, or the operation of an `OpSpecConstantOp`.
+    fn instruction(&mut self, inst: Inst<'b>) -> Result<()> {
+        let op = inst.op()?;
+        match op {
+            Spv::Load | Spv::Store | Spv::CopyMemory | Spv::ArrayLength => self.memory(op, inst),
+            Spv::AccessChain | Spv::InBoundsAccessChain => self.access_chain(inst),
+            Spv::Variable => self.variable(inst),
+            Spv::Phi => self.phi(inst),
+            Spv::FunctionCall => self.call(inst),
+            Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.extended(inst),
+            Spv::Line => self.set_line(inst.word(0)?, inst.word(1)?),
+            Spv::NoLine => {
+                self.b.line = 0;
+                Ok(())
+            }
+            Spv::Nop | Spv::AssumeTrueKHR => Ok(()),
+            _ => {
+                // Each family says whether the instruction was its own.
+                let families = [Self::alu, Self::composite, Self::matrix, Self::image, Self::synchronization, Self::subgroup];
+                for family in families {
+                    if family(self, op, inst)? {
+                        return Ok(());
+                    }
+                }
+                Err(unsupported!("instruction Op{op:?}"))
+            }
+        }
+    }
+
+    fn extended(&mut self, inst: Inst<'b>) -> Result<()> {
+        const DEBUG_SOURCE: u32 = 35;
+        const DEBUG_LINE: u32 = 103;
+        match (self.def(inst.word(2)?)?, inst.word(3)?) {
+            (Def::GlslSet, _) => self.glsl(inst),
+            (Def::DebugInfoSet, DEBUG_SOURCE) => self.define(inst.word(1)?, self.def(inst.word(4)?)?),
+            (Def::DebugInfoSet, DEBUG_LINE) => self.set_line(inst.word(4)?, self.constant(inst.word(5)?)?),
+            (Def::DebugInfoSet | Def::IgnoredSet, _) => Ok(()),
+            _ => Err(crate::error::invalid!("OpExtInst names no instruction set")),
+        }
+    }
+
+    fn set_line(&mut self, file: Id, number: u32) -> Result<()> {
+        let index = match self.def(file)? {
+            Def::File(index) => index,
+            Def::String(inst) => {
+                let index = self.b.files.len() as u32;
+                self.b.files.push(inst.string(1).0);
+                self.define(file, Def::File(index))?;
+                index
+            }
+            _ => return Ok(()),
+        };
+        self.b.line = self.b.lines.len() as u32;
+        self.b.lines.push(SourceLine { file: index, number });
+        Ok(())
+    }
+}

@@ -1,0 +1,135 @@
+//! A switch becomes a test for each group of cases that fall into one another.
+
+use super::Translator;
+use super::control_flow::Next;
+use crate::error::{Result, invalid};
+use crate::module::{Id, Inst};
+use rdnac_nir::{Flags, Op, Src};
+use rspirv::spirv::Op as Spv;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+struct Case {
+    label: Id,
+    values: Vec<u64>,
+    falls_to: Option<usize>,
+    is_fallen_into: bool,
+}
+
+struct Switch {
+    header: Id,
+    selector: Src,
+    /// The default is case 0, and has no values.
+    cases: Vec<Case>,
+    merge: Id,
+}
+
+impl<'b> Translator<'b> {
+    pub(super) fn switch(&mut self, header: Id, inst: Inst<'b>, merge: Id) -> Result<Next> {
+        self.b.flags = Flags::empty();
+        let (selector, default) = (self.src(inst, 0)?.lane(0), inst.word(1)?);
+        let pairs = self.case_labels(inst);
+        if let Some(known) = self.b.as_constant(selector) {
+            let taken = pairs.iter().find(|&&(value, _)| value == known.value).map_or(default, |&(_, label)| label);
+            return self.branch(header, taken, merge);
+        }
+        let switch = Switch { header, selector, cases: self.cases(default, &pairs)?, merge };
+        let heads = (0..switch.cases.len()).filter(|&case| !switch.cases[case].is_fallen_into);
+        let chain = |head: usize| -> Vec<usize> { std::iter::successors(Some(head), |&case| switch.cases[case].falls_to).collect() };
+        let (with_default, tested): (Vec<_>, Vec<_>) = heads.map(chain).partition(|chain| chain.contains(&0));
+        for chain in &tested {
+            let enters = self.selects(&switch, chain);
+            self.b.begin_if(enters);
+            if self.chain(&switch, chain)? {
+                self.arrive(merge, Id::MAX)?;
+            }
+            self.b.marker(Op::Else);
+            self.b.marker(Op::EndIf);
+        }
+        let chain = with_default.first().ok_or_else(|| invalid!("the cases of the switch in %{header} form a cycle"))?;
+        Ok(if self.chain(&switch, chain)? { Next::Falls } else { Next::Gone })
+    }
+
+    fn case_labels(&self, inst: Inst) -> Vec<(u64, Id)> {
+        let is_wide = matches!(inst.word(0).and_then(|id| self.def(id)), Ok(super::value::Def::Value(ty, _)) if ty.bits() == 64);
+        let pair = |words: &[u32]| (u64::from(words[0]) | if is_wide { u64::from(words[1]) << 32 } else { 0 }, words[words.len() - 1]);
+        inst.rest(2).chunks_exact(if is_wide { 3 } else { 2 }).map(pair).collect()
+    }
+
+    fn cases(&self, default: Id, pairs: &[(u64, Id)]) -> Result<Vec<Case>> {
+        let new = |label| Case { label, values: vec![], falls_to: None, is_fallen_into: false };
+        let (mut cases, mut by_label) = (vec![new(default)], FxHashMap::from_iter([(default, 0)]));
+        for &(value, label) in pairs.iter().filter(|&&(_, label)| label != default) {
+            let case = *by_label.entry(label).or_insert_with(|| {
+                cases.push(new(label));
+                cases.len() - 1
+            });
+            cases[case].values.push(value);
+        }
+        let mut seen = FxHashSet::default();
+        for case in 0..cases.len() {
+            let mut pending = vec![cases[case].label];
+            while let Some(label) = pending.pop() {
+                match by_label.get(&label) {
+                    _ if self.flow.is_target(label) => {}
+                    Some(&other) if other != case => cases[case].falls_to = Some(other),
+                    _ if seen.insert(label) => pending.extend(self.successors(label)?),
+                    _ => {}
+                }
+            }
+            if let Some(next) = cases[case].falls_to
+                && std::mem::replace(&mut cases[next].is_fallen_into, true)
+            {
+                return Err(invalid!("two cases fall through to block %{}", cases[next].label));
+            }
+        }
+        Ok(cases)
+    }
+
+    fn successors(&self, label: Id) -> Result<Vec<Id>> {
+        let end = self.module.block(label)?.terminator;
+        Ok(match end.op()? {
+            Spv::Branch => vec![end.word(0)?],
+            Spv::BranchConditional => vec![end.word(1)?, end.word(2)?],
+            Spv::Switch => self.case_labels(end).into_iter().map(|(_, label)| label).chain([end.word(1)?]).collect(),
+            _ => vec![],
+        })
+    }
+
+    /// Whether the selector has one of these cases' values.
+    fn selects(&mut self, switch: &Switch, cases: &[usize]) -> Src {
+        let mut any = None;
+        for &value in cases.iter().flat_map(|&case| &switch.cases[case].values) {
+            let equal = self.b.alu_imm(Op::Ieq, switch.selector, value);
+            any = Some(any.map_or(equal, |any| self.b.ior(any, equal)));
+        }
+        any.unwrap_or_else(|| self.b.bool(false))
+    }
+
+    /// Translates cases that fall into one another, and says whether the last one reaches the merge.
+    ///
+    /// Each later case starts where a block ends, so invocations that jump to it and those that fall into it meet.
+    fn chain(&mut self, switch: &Switch, chain: &[usize]) -> Result<bool> {
+        let label = |case: usize| switch.cases[case].label;
+        for &case in chain[1..].iter().rev() {
+            self.open_block(label(case));
+        }
+        // The default goes last, when no other case is left but the first.
+        let default = chain[1..].iter().filter(|&&case| case == 0);
+        for &case in chain[1..].iter().filter(|&&case| case != 0).chain(default) {
+            let selected = self.selects(switch, &[if case == 0 { chain[0] } else { case }]);
+            let enters = if case == 0 { self.b.inot(selected) } else { selected };
+            self.b.begin_if(enters);
+            self.branch(switch.header, label(case), Id::MAX)?;
+            self.b.marker(Op::Else);
+            self.b.marker(Op::EndIf);
+        }
+        let stop_after = |position: usize| chain.get(position + 1).map_or(switch.merge, |&next| label(next));
+        let first = self.branch(switch.header, label(chain[0]), stop_after(0))?;
+        let mut falls = self.region(first, stop_after(0))?;
+        for (position, &case) in chain.iter().enumerate().skip(1) {
+            self.close_block(falls)?;
+            falls = self.region(Next::Block(label(case)), stop_after(position))?;
+        }
+        Ok(falls)
+    }
+}
