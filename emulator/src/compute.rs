@@ -8,7 +8,7 @@ use crate::float::Mode;
 use crate::program::{Limits, Program};
 use crate::wave::registers::Value;
 use crate::wave::{Machine, Pause, Wave};
-use crate::{Counter, Fault, FaultKind, Memory};
+use crate::{Fault, FaultKind, Memory};
 
 /// What float arithmetic does with denormal inputs and results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -143,7 +143,7 @@ pub fn dispatch(kernel: &Kernel, memory: &mut Memory) -> std::result::Result<Cou
             Machine { program: &program, memory, lds: &mut lds, counts: &mut counts, step_budget: kernel.step_budget };
         run_group(&mut waves, &mut machine).map_err(|(wave, kind)| {
             let pc = waves[wave].pc;
-            Fault { kind, offset: 4 * pc as u64, instruction: program.text(pc), group, wave: wave as u32 }
+            Fault { kind, offset: (pc as u64).wrapping_mul(4), instruction: program.text(pc), group, wave: wave as u32 }
         })?;
     }
     Ok(counts)
@@ -182,7 +182,7 @@ fn take_turn(wave: &mut Wave, progress: &mut [Progress], machine: &mut Machine) 
         let pause = wave.run(machine)?;
         // Only at a barrier does a wave's own waiting decide what others may read. Elsewhere, time passes.
         let at_barrier = matches!(pause, Pause::Signal | Pause::Wait);
-        machine.lds.finish(index, if at_barrier { wave.waits.finished(Counter::Ds) } else { u64::MAX });
+        machine.lds.finish(index, if at_barrier { wave.waits.last_ds_released() } else { u64::MAX });
         match pause {
             Pause::Signal | Pause::Wait if is_alone => {}
             Pause::Signal if signalled > waited => return Err(FaultKind::Barrier("two signals without a wait")),

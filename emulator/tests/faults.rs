@@ -87,6 +87,12 @@ fn hazards() {
         ("s_setprio 1; !s_nop 0; s_getreg_b32 s8, hwreg(1)".into(), Hazard::GetregAfterSet),
         ("!s_branch 2; v_cmp_eq_u32 s[4:5], s4, v0".into(), Hazard::SecondHalf(Reg(4))),
     ];
+    for wait in ["v_cmp_eq_u32 vcc, 0, v0", "s_cmp_eq_u32 0, 0; s_cbranch_scc0 0", "s_load_b32 s9, s[4:5], 0"] {
+        assert!(
+            run(&format!("v_mov_b32 v1, s0; s_mov_b32 s0, 1; {wait}; s_mov_b32 s8, s0")).is_ok(),
+            "{wait} waits by itself"
+        );
+    }
     for (source, hazard) in cases {
         assert_eq!(without_the_fix(&source), hazard.into(), "{source}");
     }
@@ -158,6 +164,7 @@ fn clauses_and_barriers() {
         "v_lshlrev_b32 v1, 2, v0; ds_store_b32 v1, v0; !s_wait_dscnt 0; s_barrier_signal -1; s_barrier_wait -1
         v_xor_b32 v1, 256, v1; ds_load_b32 v2, v1";
     assert!(matches!(without_the_fix(exchange), FaultKind::UnreleasedLds(_)));
+    assert!(run(&exchange.replace("s_wait_dscnt 0", "s_wait_alu 0xffe3")).is_ok());
     let early_end = "s_bitcmp1_b32 ttmp8, 25; s_cbranch_scc1 2; s_barrier_signal -1; s_barrier_wait -1";
     assert!(run(early_end).is_ok());
 }

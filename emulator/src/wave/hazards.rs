@@ -64,11 +64,18 @@ impl Rewrites {
             const EVEN: u128 = u128::MAX / 3;
             self.marked |= reads | (reads & EVEN) << 1 | (reads >> 1) & EVEN;
             self.by_valu |= writes & self.marked;
-            self.by_salu &= !writes;
+            // A VALU with a scalar result waits for all SALU writes.
+            if opcode.writes_exec() || step.instruction.defs.iter().any(|def| !def.is_none() && !def.is_vgpr()) {
+                self.by_salu = 0;
+            }
         } else {
             // The hardware holds a SALU back until the VALU writes to VCC, or to the other SGPRs, have landed.
             for file in [VCC, !VCC].into_iter().filter(|file| (reads | writes) & file != 0) {
                 self.by_valu &= !file;
+            }
+            // A branch on SCC or VCC waits for all SALU writes.
+            if opcode.is_branch() && (opcode.reads_scc() || reads != 0) {
+                self.by_salu = 0;
             }
             self.salu_count += u64::from(opcode.is_salu());
             self.by_salu |= writes & self.marked;

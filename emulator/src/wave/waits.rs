@@ -19,6 +19,8 @@ pub enum Counter {
 const GUARDS: [Counter; 4] = [Counter::Load, Counter::Sample, Counter::Ds, Counter::Km];
 /// The hardware stalls rather than let an ordered counter pass this.
 const MAX_OUTSTANDING: u64 = 63;
+/// The field of `s_wait_alu` that counts memory instructions which have not yet read their sources.
+const VM_VSRC: u16 = 0x001c;
 
 impl Counter {
     fn of(instruction: &Instruction) -> Option<Counter> {
@@ -48,12 +50,14 @@ pub(crate) struct Waits {
     finished: [u64; 5],
     incoming: Vec<Incoming>,
     last_scratch_store: u64,
+    /// The last DS instruction that is known to have read its sources.
+    last_ds_sent: u64,
 }
 
 impl Waits {
     pub fn new(vgprs: u32) -> Waits {
         let incoming = vec![Incoming::default(); 256 + vgprs as usize];
-        Waits { issued: [0; 5], finished: [0; 5], incoming, last_scratch_store: 0 }
+        Waits { issued: [0; 5], finished: [0; 5], incoming, last_scratch_store: 0, last_ds_sent: 0 }
     }
 
     /// How many operations have been issued on a counter, which is also the number of the last.
@@ -61,8 +65,14 @@ impl Waits {
         self.issued[counter as usize]
     }
 
-    pub fn finished(&self, counter: Counter) -> u64 {
+    fn finished(&self, counter: Counter) -> u64 {
         self.finished[counter as usize]
+    }
+
+    /// The last DS instruction that another wave's later ones cannot overtake. LDS serves one CU in order, so it is
+    /// enough that the instruction has been sent.
+    pub fn last_ds_released(&self) -> u64 {
+        self.finished(Counter::Ds).max(self.last_ds_sent)
     }
 
     pub fn has_scratch_store(&self) -> bool {
@@ -127,6 +137,10 @@ impl Waits {
             Opcode::s_wait_kmcnt => (Counter::Km, imm, None),
             Opcode::s_wait_loadcnt_dscnt => (Counter::Load, imm >> 8, Some(imm & 0xff)),
             Opcode::s_wait_storecnt_dscnt => (Counter::Store, imm >> 8, Some(imm & 0xff)),
+            Opcode::s_wait_alu if imm & VM_VSRC == 0 => {
+                self.last_ds_sent = self.issued(Counter::Ds);
+                return Ok(true);
+            }
             Opcode::s_wait_idle => {
                 self.finished = self.issued;
                 return Ok(true);
