@@ -14,6 +14,8 @@ bitflags::bitflags! {
         const HAS_FMULZ = 1 << 5;
         /// Fuse a multiplication and an addition where the shader allows it.
         const FUSE_FFMA = 1 << 6;
+        /// The shader asks for denormals to be flushed. This is set for each shader, not by the target.
+        const FLUSH_DENORMS = 1 << 7;
     }
 }
 

@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 bitflags::bitflags! {
     /// Each use is of exactly one kind.
     #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-    pub struct UseKinds: u16 {
+    pub struct UseKinds: u8 {
         const IF = 1 << 0;
         const FADD = 1 << 1;
         const FSAT = 1 << 2;
@@ -23,6 +23,8 @@ bitflags::bitflags! {
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub struct UseSummary {
     pub count: u32,
+    /// It has had more than one use since these were counted.
+    was_shared: bool,
     pub kinds: UseKinds,
     /// A bit for each lane that is read.
     pub lanes: u16,
@@ -51,6 +53,7 @@ impl Uses {
         for (i, &src) in srcs.iter().enumerate() {
             let summary = &mut self.0[src.value()];
             summary.count += 1;
+            summary.was_shared |= summary.count > 1;
             summary.lanes |= (0..src.lanes()).fold(0, |mask, lane| mask | 1 << src.swizzle(lane));
             summary.bits |= bits_read(shader, op, srcs, i);
             summary.kinds |= match op {
@@ -66,12 +69,20 @@ impl Uses {
         }
     }
 
-    /// Forgets one use. The other facts can only be too cautious afterwards.
+    /// Forgets one use, and says whether it was the last. The other facts can only be too cautious afterwards.
     #[inline]
-    pub fn remove(&mut self, value: Value) -> u32 {
+    pub fn remove(&mut self, value: Value) -> bool {
         let count = &mut self.0[value].count;
+        let was_last = *count == 1;
         *count = count.saturating_sub(1);
-        *count
+        was_last
+    }
+
+    /// Whether a condition on the uses of `value` may hold now that did not when they were as in `before`.
+    #[inline]
+    pub fn opens_more_rewrites(&self, before: &Uses, value: Value) -> bool {
+        let (old, new) = (before[value], self[value]);
+        (old.was_shared && new.count == 1) || old.kinds != new.kinds || old.bits != new.bits
     }
 
     /// Gives `to` the uses of `from`.
@@ -79,6 +90,7 @@ impl Uses {
     pub fn inherit(&mut self, from: Value, to: Value) {
         let (from, to) = (self.0[from], &mut self.0[to]);
         to.count += from.count;
+        to.was_shared |= to.count > 1;
         to.kinds |= from.kinds;
         to.lanes |= from.lanes;
         to.bits |= from.bits;

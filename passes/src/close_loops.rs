@@ -1,0 +1,80 @@
+//! Loop-closed form: a value that is used after its loop goes through `close_loop`.
+//!
+//! Invocations can leave a loop in different iterations, so a value that is uniform inside it need not be outside.
+
+use cranelift_entity::SecondaryMap;
+use rdnac_nir::analysis::Structure;
+use rdnac_nir::{Instr, Op, Shader, Src, Value};
+use rustc_hash::FxHashMap;
+
+struct Loop {
+    marker: Value,
+    end: usize,
+    outer: Option<usize>,
+}
+
+pub fn close_loops(shader: &mut Shader) {
+    if !shader.iter().any(|(_, instr)| instr.op == Op::Loop) {
+        return;
+    }
+    let structure = Structure::new(shader);
+    let mut loops: Vec<Loop> = vec![];
+    let mut current = None;
+    // The innermost loop around each definition.
+    let mut homes = SecondaryMap::<Value, Option<usize>>::new();
+    let mut closed: FxHashMap<Src, Value> = FxHashMap::default();
+    let mut copies = SecondaryMap::<Value, Vec<Value>>::new();
+    for at in 0..shader.body.len() {
+        let user = shader.body[at];
+        match shader[user].op {
+            Op::Loop => {
+                loops.push(Loop { marker: user, end: structure.partner(at), outer: current });
+                current = Some(loops.len() - 1);
+            }
+            Op::EndLoop => current = current.and_then(|inner| loops[inner].outer),
+            _ => homes[user] = current,
+        }
+        // A phi after a loop's end reads its operands at the breaks, still inside the loop.
+        if shader[user].op == Op::Phi && follows_region(shader, at) {
+            continue;
+        }
+        for operand in 0..shader.srcs(user).len() {
+            let src = shader.src(user, operand);
+            let around = std::iter::successors(homes[src.value()], |&inner| loops[inner].outer);
+            let Some(left) = around.take_while(|&index| loops[index].end < at).last() else { continue };
+            let mut lanes = vec![];
+            for lane in src.scalars() {
+                let copy = *closed.entry(lane).or_insert_with(|| {
+                    let copy = shader.add(Instr::new(Op::CloseLoop, shader.bits(lane), 1), &[lane]);
+                    copies[lane.value()].push(copy);
+                    copy
+                });
+                shader[copy].imm[0] = loops[left].marker.as_u32();
+                lanes.push(Src::from(copy));
+            }
+            shader.srcs_mut(user)[operand] = match lanes[..] {
+                [lane] => lane,
+                _ => {
+                    let vector = shader.add(Instr::new(Op::Vec, shader.bits(src), lanes.len()), &lanes);
+                    copies[src.value()].push(vector);
+                    homes[vector] = None;
+                    shader.whole(vector)
+                }
+            };
+        }
+    }
+    // Copies wait until the phis that they follow are over.
+    let mut waiting = vec![];
+    shader.rewrite(|b, value| {
+        if b[value].op != Op::Phi {
+            b.body.append(&mut waiting);
+        }
+        waiting.append(&mut copies[value]);
+        true
+    });
+}
+
+fn follows_region(shader: &Shader, at: usize) -> bool {
+    let marker = shader.body[..at].iter().rev().map(|&value| shader[value].op).find(|&op| op != Op::Phi);
+    matches!(marker, Some(Op::EndLoop | Op::EndBlock))
+}

@@ -1,0 +1,132 @@
+//! Moves instructions toward their users: into the only arm that needs them, and, for those whose operands cost
+//! no registers, down to just before their first use. The scheduler moves loads back up where there is room.
+
+use cranelift_entity::SecondaryMap;
+use rdnac_nir::analysis::Structure;
+use rdnac_nir::op::Props;
+use rdnac_nir::{Op, Shader, Value};
+
+/// An arm, a loop or a block. Region 0 is the whole body.
+#[derive(Clone, Copy, Default)]
+struct Region {
+    parent: u32,
+    depth: u32,
+    /// Position of the marker that opens its construct.
+    start: u32,
+    is_loop: bool,
+}
+
+/// Just before position `at`, which is directly in `region`.
+#[derive(Clone, Copy)]
+struct Point {
+    region: u32,
+    at: u32,
+    /// Among the instructions that have moved to this position, a larger rank goes earlier.
+    rank: u32,
+}
+
+pub fn sink(shader: &mut Shader) {
+    let (regions, homes) = regions(shader);
+    let lift = |point: Point| Point { region: regions[point.region as usize].parent, at: regions[point.region as usize].start, rank: 0 };
+    let depth = |point: Point| regions[point.region as usize].depth;
+    let before_both = |mut a: Point, mut b: Point| {
+        while a.region != b.region {
+            if depth(a) >= depth(b) { a = lift(a) } else { b = lift(b) }
+        }
+        if a.at < b.at { a } else { b }
+    };
+    let here = |at: usize| Point { region: homes[at], at: at as u32, rank: 0 };
+
+    let mut first_use = SecondaryMap::<Value, Option<Point>>::with_capacity(shader.value_count());
+    let used_at = |value: Value, point: Point, first_use: &mut SecondaryMap<Value, Option<Point>>| {
+        first_use[value] = Some(first_use[value].map_or(point, |other| before_both(point, other)));
+    };
+    for_each_phi_operand(shader, |operand, at| used_at(operand, here(at), &mut first_use));
+
+    let mut moved: Vec<(Point, Value)> = vec![];
+    let mut stays = vec![true; shader.body.len()];
+    for (at, &value) in shader.body.iter().enumerate().rev().filter(|&(_, &value)| shader[value].op != Op::Phi) {
+        let (instr, mut place) = (&shader[value], here(at));
+        if let Some(mut target) = first_use[value].filter(|_| instr.is_pure() && !instr.is_convergent()) {
+            // Never into a loop, where it would run again and again.
+            let mut above = target;
+            while depth(above) > depth(place) {
+                let is_loop = regions[above.region as usize].is_loop;
+                above = lift(above);
+                if is_loop {
+                    target = above;
+                }
+            }
+            if above.region == place.region && (target.region != place.region || frees_registers(shader, value)) {
+                place = Point { rank: moved.len() as u32 + 1, ..target };
+                moved.push((place, value));
+                stays[at] = false;
+            }
+        }
+        shader.srcs(value).iter().for_each(|src| used_at(src.value(), place, &mut first_use));
+    }
+
+    moved.sort_unstable_by_key(|&(point, _)| (std::cmp::Reverse(point.at), point.rank));
+    let mut positions = 0..;
+    shader.rewrite(|b, _| {
+        let at = positions.next().expect("the range is endless");
+        while let Some((_, value)) = moved.pop_if(|(point, _)| point.at == at) {
+            b.body.push(value);
+        }
+        stays[at as usize]
+    });
+}
+
+/// Whether delaying an instruction shortens more live ranges than it lengthens.
+fn frees_registers(shader: &Shader, value: Value) -> bool {
+    let instr = &shader[value];
+    let variables = shader.srcs(value).iter().filter(|&&src| !matches!(shader.op(src), Op::Const | Op::ScalarArg));
+    match instr.op {
+        Op::Vec | Op::LoadInput | Op::LoadInterpolatedInput | Op::LoadUbo | Op::LoadGlobal | Op::LoadBuffer => true,
+        // A comparison next to its user can leave its result in SCC or in EXEC.
+        op if op.is(Props::ALU) => instr.bits == 1 || matches!(op, Op::Fneg | Op::Fabs) || variables.count() == 0,
+        _ => false,
+    }
+}
+
+/// All regions, and the region of each position. A closing marker belongs to what it closes.
+fn regions(shader: &Shader) -> (Vec<Region>, Vec<u32>) {
+    let (mut regions, mut homes, mut current) = (vec![Region::default()], Vec::with_capacity(shader.body.len()), 0);
+    for (at, (_, instr)) in shader.iter().enumerate() {
+        homes.push(current);
+        let region = regions[current as usize];
+        match instr.op {
+            Op::If | Op::Loop | Op::Block => {
+                regions.push(Region { parent: current, depth: region.depth + 1, start: at as u32, is_loop: instr.op == Op::Loop });
+            }
+            Op::Else => regions.push(region),
+            Op::EndIf | Op::EndLoop | Op::EndBlock => {
+                current = region.parent;
+                continue;
+            }
+            _ => continue,
+        }
+        current = regions.len() as u32 - 1;
+    }
+    (regions, homes)
+}
+
+/// Calls `visit` with each operand of a phi, and the position of the marker or break at which it is read.
+fn for_each_phi_operand(shader: &Shader, mut visit: impl FnMut(Value, usize)) {
+    let structure = Structure::new(shader);
+    let mut starts = SecondaryMap::<Value, usize>::new();
+    for (at, (value, instr)) in shader.iter().enumerate() {
+        let (merge, edge) = match instr.op {
+            Op::Loop | Op::Block => {
+                starts[value] = at;
+                (at, 0)
+            }
+            Op::Else => (structure.partner(at), 0),
+            Op::EndIf => (at, 1),
+            Op::EndLoop => (structure.partner(at), 1),
+            Op::Break => (structure.partner(starts[instr.break_target()]), instr.break_edge()),
+            _ => continue,
+        };
+        shader.leading_phis(&shader.body[merge + 1..]).iter().for_each(|&phi| visit(shader.src(phi, edge).value(), at));
+    }
+}
