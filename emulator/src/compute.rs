@@ -41,8 +41,8 @@ pub struct Kernel {
     pub step_budget: u64,
     /// Lets undefined values decide branches and addresses and be stored, for shaders whose source reads such values.
     pub allow_undefined: bool,
-    /// Accepts two overlaps that the ISA forbids and LLVM 22 emits: X of a VOPD pair writing a source of Y, and a wave64
-    /// VALU writing its lane mask over a scalar source. Sources are then read first.
+    /// Accepts two overlaps that the ISA forbids and LLVM 22 emits: X of a VOPD pair writing a source of Y, and a
+    /// wave64 VALU writing its lane mask over a scalar source. Sources are then read first.
     pub allow_llvm_overlaps: bool,
 }
 

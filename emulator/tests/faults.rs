@@ -59,7 +59,8 @@ fn missing_waits() {
     let unordered =
         "s_load_b32 s8, s[4:5], 0; s_load_b32 s9, s[4:5], 4; s_wait_kmcnt 1; !s_wait_kmcnt 0; s_mov_b32 s10, s8";
     assert_eq!(without_the_fix(unordered), missing(Reg::sgpr(8), Counter::Km));
-    let sample = "image_sample_lz v1, v0, s[0:7], s[0:3] dmask:1 dim:1D; s_wait_loadcnt 0; !s_wait_samplecnt 0; v_mov_b32 v2, v1";
+    let sample = "image_sample_lz v1, v0, s[0:7], s[0:3] dmask:1 dim:1D; s_wait_loadcnt 0; !s_wait_samplecnt 0
+            v_mov_b32 v2, v1";
     assert_eq!(without_the_fix(&format!("s_mov_b64 s[6:7], 0; {sample}")), missing(v1, Counter::Sample));
 }
 
@@ -72,14 +73,24 @@ fn hazards() {
             format!("{marked}; s_mov_b32 s4, 1; {} !s_mov_b32 s9, 0; v_mov_b32 v1, s4", "s_mov_b32 s8, 0;".repeat(10)),
             Hazard::ScalarRewrite(Reg(4)),
         ),
-        (format!("{marked}; v_readlane_b32 s4, v0, 0; !s_wait_alu 0xf1ff; v_mov_b32 v1, s4"), Hazard::VectorRewrite(Reg(4))),
         (
-            "v_mov_b32 v1, vcc_hi; v_cmp_eq_u32 vcc, 0, v0; s_wait_alu 0xf1ff; !s_wait_alu 0xfffd; v_cndmask_b32 v1, 0, v0, vcc".into(),
+            format!(
+                "{marked}; v_readlane_b32 s4, v0, 0; !s_wait_alu 0xf1ff
+            v_mov_b32 v1, s4"
+            ),
+            Hazard::VectorRewrite(Reg(4)),
+        ),
+        (
+            "v_mov_b32 v1, vcc_hi; v_cmp_eq_u32 vcc, 0, v0; s_wait_alu 0xf1ff; !s_wait_alu 0xfffd
+            v_cndmask_b32 v1, 0, v0, vcc"
+                .into(),
             Hazard::VectorRewrite(Reg::VCC),
         ),
         ("v_cmpx_ne_u32 0, v0; s_nop 0; !v_nop; v_permlane64_b32 v1, v0".into(), Hazard::PermlaneAfterCmpx),
         (
-            "v_wmma_f16_16x16x16_f16 v[2:3], v[4:5], v[4:5], 0; !v_nop; v_wmma_f16_16x16x16_f16 v[6:7], v[2:3], v[4:5], 0".into(),
+            "v_wmma_f16_16x16x16_f16 v[2:3], v[4:5], v[4:5], 0; !v_nop
+            v_wmma_f16_16x16x16_f16 v[6:7], v[2:3], v[4:5], 0"
+                .into(),
             Hazard::WmmaChain,
         ),
         ("!s_nop 0; s_sendmsg 3".into(), Hazard::Dealloc),
@@ -103,17 +114,40 @@ fn undefined_values() {
     let store = "buffer_store_b32 v1, off, s[0:3], null";
     let cases = [
         (format!("!v_mov_b32 v1, 0; v_add_f32 v1, v1, v0; {store}"), Use::Data),
-        (format!("!v_mov_b32 v1, 0; s_mov_b32 exec_lo, -2; v_mov_b32 v1, 0; s_mov_b32 exec_lo, -1; {store}"), Use::Data),
+        (
+            format!(
+                "!v_mov_b32 v1, 0; s_mov_b32 exec_lo, -2; v_mov_b32 v1, 0; s_mov_b32 exec_lo, -1
+            {store}"
+            ),
+            Use::Data,
+        ),
         (format!("v_mov_b16 v1.l, 0; !v_and_b32 v1, 0xffff, v1; {store}"), Use::Data),
         (format!("v_mov_b16 v1.l, 0; v_add_nc_u32 v1, 1, v1; !v_lshlrev_b32 v1, 16, v1; {store}"), Use::Data),
-        (format!("!scratch_store_b32 off, v0, off; scratch_load_b32 v1, off, off; s_wait_loadcnt 0; {store}"), Use::Data),
+        (
+            format!(
+                "!scratch_store_b32 off, v0, off; scratch_load_b32 v1, off, off; s_wait_loadcnt 0
+            {store}"
+            ),
+            Use::Data,
+        ),
         (format!("s_mov_b64 vcc, 1; !s_mov_b64 vcc, -1; v_cndmask_b32 v1, v2, v0, vcc; {store}"), Use::Data),
         ("!v_mov_b32 v1, 0; global_load_b32 v2, v1, s[4:5]".into(), Use::Address),
         ("!s_or_b32 s8, s8, 1; s_cmp_lg_u32 s8, 0; s_cbranch_scc1 0".into(), Use::Branch),
         ("!s_and_b64 s[8:9], s[8:9], 0; s_and_saveexec_b64 s[10:11], s[8:9]".into(), Use::Exec),
         // A spill keeps track of each bit.
-        ("s_bitset1_b32 s8, 0; v_writelane_b32 v1, s8, 3; v_readlane_b32 s10, v1, 3; !s_and_b32 s10, s10, 1; s_mov_b32 exec_lo, s10".into(), Use::Exec),
-        (format!("!s_branch 3; global_store_b32 v0, v0, s[4:5] offset:0; s_load_b32 s8, s[4:5], 8; s_wait_kmcnt 0; v_mov_b32 v1, s8; {store}"), Use::Data),
+        (
+            "s_bitset1_b32 s8, 0; v_writelane_b32 v1, s8, 3; v_readlane_b32 s10, v1, 3; !s_and_b32 s10, s10, 1
+            s_mov_b32 exec_lo, s10"
+                .into(),
+            Use::Exec,
+        ),
+        (
+            format!(
+                "!s_branch 3; global_store_b32 v0, v0, s[4:5] offset:0; s_load_b32 s8, s[4:5], 8; s_wait_kmcnt 0
+            v_mov_b32 v1, s8; {store}"
+            ),
+            Use::Data,
+        ),
     ];
     for (source, purpose) in cases {
         assert_eq!(without_the_fix(&source), FaultKind::Undefined(purpose), "{source}");
@@ -190,7 +224,8 @@ fn modes_and_modifiers() {
         ("v_fract_f32 v1, -1e-30", 0x3f7f_ffff),
         ("v_cvt_pk_rtz_f16_f32_e64 v1, 1e9, -1.0", 0xbc00_7bff),
         ("v_cvt_pk_norm_i16_f32 v1, -2.0, 0.5", 0x4000_8001),
-        ("v_swap_b32 v1, v0; v_swap_b32 v0, v1; v_mov_b32 v1, 7", 7),
+        ("v_mov_b32 v2, 7; v_swap_b32 v2, v1", 7),
+        ("v_mov_b32 v1, 0x10002; v_swap_b16 v1.h, v1.l", 0x2_0001),
         // The offset wraps at 32 bits.
         ("v_mov_b32 v1, -4; buffer_load_b32 v1, v1, s[0:3], null offen offset:12; s_wait_loadcnt 0", 2),
     ];

@@ -250,7 +250,7 @@ impl Instruction {
         if self.opcode.is_wmma() {
             require(!def.overlaps(a) && !def.overlaps(b) && (def == c || !def.overlaps(c)), Error::Overlap)?;
         }
-        if self.opcode == Opcode::v_swap_b32 {
+        if self.opcode.is_swap() {
             require(self.defs == [b, a], Error::Result(1))?;
         }
         self.check_constant_bus()
@@ -265,9 +265,15 @@ impl Instruction {
     pub(crate) fn check_constant_bus(&self) -> Result {
         self.check_literals()?;
         let is_scalar = |operand: Operand| matches!(operand.reg(), Some(Reg(..=123 | 125..=127) | Reg::SCC));
-        let registers = (0..6).filter(|&i| is_scalar(self.srcs[i]) && !self.srcs[..i].contains(&self.srcs[i])).count();
+        // A value that is read in two ways, as 32 and 64 bits or as data and mask, takes the bus twice.
+        let values = [0, 1, 2, 3, 4, 5].map(|i| {
+            let (kind, source) = (self.source_kind(i), self.srcs[i]);
+            let value = if is_scalar(source) { Some(source) } else { self.source_literal(i).map(Operand::Const) };
+            value.map(|value| (value, kind == Kind::Mask, kind.dwords(32)))
+        });
+        let distinct = (0..6).filter(|&i| values[i].is_some() && !values[..i].contains(&values[i])).count();
         let limit = if self.opcode.info().has(flag::ONE_SCALAR) { 1 } else { 2 };
-        require(registers + usize::from(self.literal().is_some()) <= limit, Error::ConstantBus)
+        require(distinct <= limit, Error::ConstantBus)
     }
 
     /// The size of what a vector memory instruction returns, if it does.

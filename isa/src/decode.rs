@@ -217,7 +217,7 @@ impl Decoder {
             let field = self.split_half(kind, if i == 0 { first } else { 256 + self.field(9, 8) }, i);
             self.source(i, if kind == Kind::Mask { vcc } else { field });
         }
-        if self.out.opcode == Opcode::v_swap_b32 {
+        if self.out.opcode.is_swap() {
             (self.out.defs[1], self.out.srcs[1]) = (self.out.srcs[0], self.out.defs[0]);
         }
     }

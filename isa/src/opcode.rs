@@ -257,6 +257,12 @@ impl Opcode {
         matches!(self.info().cost.class, Transcendental | ScalarTranscendental | DoubleTranscendental)
     }
 
+    /// `v_swap`, whose results are its sources in the other order. The 16-bit form's halves are `opsel` bits 0 and 3.
+    #[inline]
+    pub fn is_swap(self) -> bool {
+        matches!(self, Opcode::v_swap_b32 | Opcode::v_swap_b16)
+    }
+
     #[inline]
     pub fn is_wmma(self) -> bool {
         matches!(self.info().cost.class, Class::Wmma | Class::WmmaInteger)

@@ -150,8 +150,9 @@ impl Instruction {
         };
         let is_odd_literal = |i: usize| {
             let is_half = matches!(info.srcs[i], Kind::Mix | Kind::B16 | Kind::F16);
-            let is_signed_double = info.srcs[i] == Kind::F64 && (mods.neg | mods.abs) >> i & 1 != 0;
-            self.source_literal(i).is_some_and(|bits| is_signed_double || is_half && bits > 0xffff)
+            let is_ambiguous = matches!(info.srcs[i], Kind::F64 | Kind::Mix) || mods.literal >> i & 1 != 0;
+            let has_sign = (mods.neg | mods.abs) >> i & 1 != 0;
+            self.source_literal(i).is_some_and(|bits| is_ambiguous && has_sign || is_half && bits > 0xffff)
         };
         let high_scalar = |i: usize| mods.opsel >> i & 1 != 0 && !self.srcs[i].is_vgpr();
         match self.dual {
@@ -159,7 +160,6 @@ impl Instruction {
             None => {
                 self.defs.iter().chain(&self.srcs).any(is_odd_tuple)
                     || (0..info.srcs.len()).any(is_odd_literal)
-                    || info.srcs.len() == 4 && self.opcode.is_valu() && self.srcs[..3].contains(&self.srcs[3])
                     || self.opcode == Opcode::v_pk_fmac_f16 && matches!(self.source_field(0), 240..=248)
                     || (info.has(flag::SELECT | flag::SCALAR_RESULT) || self.opcode == Opcode::v_fmac_f16)
                         && (0..2).any(high_scalar)
@@ -250,7 +250,7 @@ impl Instruction {
             (None, true) => "_e32",
             (None, false) => "_e64",
         })?;
-        let named = if self.opcode == Opcode::v_swap_b32 { 1 } else { 3 };
+        let named = if self.opcode.is_swap() { 1 } else { 3 };
         let mut operands = Operands::new(f);
         for (&kind, def) in info.defs.iter().zip(self.defs).take(named) {
             operands.push(format_args!("{def}{}", self.half_suffix(kind, def, 3)))?;

@@ -98,7 +98,7 @@ impl Generator {
         for (i, &kind) in info.srcs.iter().enumerate().filter(|(_, kind)| **kind != Kind::Unused) {
             guess.srcs[i] = if kind == Kind::Tied { guess.defs[0] } else { self.operand(kind) };
         }
-        if opcode == Opcode::v_swap_b32 {
+        if opcode.is_swap() {
             guess.defs = [guess.srcs[1], guess.srcs[0]];
         }
         if opcode.is_vmem() && !info.srcs.is_empty() {

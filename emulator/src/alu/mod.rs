@@ -6,9 +6,9 @@ pub(crate) mod meaning;
 mod operation;
 pub(crate) mod plan;
 
-use rdnac_isa::Reg;
+use rdnac_isa::{Operand, Reg};
 
-use self::operation::MAX_SOURCES;
+use self::operation::Sources;
 use self::plan::{Condition, Origin, Part, Plan, Source};
 use crate::FaultKind;
 use crate::fault::Result;
@@ -17,6 +17,9 @@ use crate::memory::mask;
 use crate::mnemonic::Type;
 use crate::wave::Wave;
 use crate::wave::registers::{Column, MAX_LANES, Value, lanes};
+
+/// The lanes that are computed together.
+const BATCH: usize = 16;
 
 impl Source {
     #[inline]
@@ -42,21 +45,11 @@ impl Wave {
             let column: &mut Column = exchanged.insert([Value::default(); MAX_LANES]);
             active = self.exchange(exchange, |lane| self.read(source, lane), column);
         }
-        for lane in lanes(active) {
-            let mut results = [Value::default(); 2];
-            for (part, result) in plan.parts.iter().zip(&mut results) {
-                let mut sources = self.sources(part, lane);
-                if let (Some(column), Some(source)) = (&exchanged, &part.sources[0]) {
-                    sources[0] = source.with_signs(column[lane]);
-                }
-                let (value, carry) = part.operation.apply(sources, lane, self.mode);
-                *result = value;
-                masks[0] = masks[0].with_field(lane as u32, 1, value);
-                masks[1] = masks[1].with_field(lane as u32, 1, carry);
-            }
-            for (part, result) in plan.parts.iter().zip(results).filter(|(part, _)| part.result.is_vgpr()) {
-                self.registers.set_field(part.result, lane, part.position, part.operation.output.bits(), result);
-            }
+        while active != 0 {
+            active = match active.count_ones() as usize {
+                BATCH.. => self.compute_batch::<BATCH>(&plan.parts, active, exchanged.as_ref(), &mut masks),
+                _ => self.compute_batch::<1>(&plan.parts, active, exchanged.as_ref(), &mut masks),
+            };
         }
         let Part { result, carry, .. } = plan.parts[0];
         if !result.is_vgpr() {
@@ -77,23 +70,72 @@ impl Wave {
         }
     }
 
-    #[inline(always)]
-    fn sources(&self, part: &Part, lane: usize) -> [Value; MAX_SOURCES] {
-        let mut values = [Value::default(); MAX_SOURCES];
-        for (value, source) in values.iter_mut().zip(&part.sources) {
-            if let Some(source) = source {
-                *value = source.with_signs(self.read(source, lane));
+    #[inline]
+    fn sources<const N: usize>(&self, part: &Part, lanes: &[usize; N], exchanged: Option<&Column>) -> Sources<N> {
+        let mut sources = Sources::ZERO;
+        for (slot, source) in part.sources.iter().enumerate() {
+            let Some(source) = source else { continue };
+            match (source.origin, exchanged) {
+                (_, Some(column)) if slot == 0 => sources.set(slot, |i| source.with_signs(column[lanes[i]])),
+                (Origin::Vector(Operand::Reg(reg, _)), _) if source.width == 32 => {
+                    sources.set(slot, |i| source.with_signs(self.registers.lane(reg.index(), lanes[i])))
+                }
+                (Origin::Vector(_) | Origin::Mask(_), _) => {
+                    sources.set(slot, |i| source.with_signs(self.read(source, lanes[i])))
+                }
+                (Origin::Constant(_) | Origin::Scalar(_), _) => {
+                    let uniform = source.with_signs(self.read(source, 0));
+                    sources.set(slot, |_| uniform);
+                }
             }
         }
-        values
+        sources
+    }
+
+    /// Runs the first `N` active lanes, and returns the others. `masks` collects scalar results and carries.
+    fn compute_batch<const N: usize>(
+        &mut self,
+        parts: &[Part],
+        mut active: u64,
+        exchanged: Option<&Column>,
+        masks: &mut [Value; 2],
+    ) -> u64 {
+        let mut batch = [0; N];
+        for (slot, lane) in batch.iter_mut().zip(lanes(active)) {
+            *slot = lane;
+            active ^= 1 << lane;
+        }
+        let run = |part: &Part| part.operation.apply(&self.sources(part, &batch, exchanged), &batch, self.mode);
+        let (first, second) = (run(&parts[0]), parts.get(1).map(run));
+        for (part, results) in parts.iter().zip([&first].into_iter().chain(&second)) {
+            let (results, width) = (batch.iter().zip(results), part.operation.output.bits());
+            match part.result {
+                Operand::Reg(reg, _) if reg.is_vgpr() && width == 32 => {
+                    results.clone().for_each(|(&lane, (value, _))| self.registers.set_lane(reg.index(), lane, *value))
+                }
+                result if result.is_vgpr() => results.clone().for_each(|(&lane, (value, _))| {
+                    self.registers.set_field(result, lane, part.position, width, *value)
+                }),
+                _ => {
+                    masks[0] = results
+                        .clone()
+                        .fold(masks[0], |mask, (&lane, (value, _))| mask.with_field(lane as u32, 1, *value))
+                }
+            }
+            if !part.carry.is_none() {
+                masks[1] = results.fold(masks[1], |mask, (&lane, (_, carry))| mask.with_field(lane as u32, 1, *carry));
+            }
+        }
+        active
     }
 
     fn compute_scalar(&mut self, parts: &[Part]) {
         let mut results = [Value::default(); 2];
         let mut scc = self.registers.sgpr(Reg::SCC);
         for (part, result) in parts.iter().zip(&mut results) {
-            let sources @ [first, second, ..] = self.sources(part, 0);
-            let (value, carry) = part.operation.apply(sources, 0, self.mode);
+            let sources = self.sources(part, &[0], None);
+            let ([first, second, ..], [(value, carry)]) =
+                (sources.of_lane(0), part.operation.apply(&sources, &[0], self.mode));
             *result = value;
             scc = match part.condition {
                 None => scc,

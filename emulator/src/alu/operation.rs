@@ -1,4 +1,4 @@
-//! One operation on one lane: reading its sources by type, fitting the result, and following undefined bits.
+//! One operation on a batch of lanes: reading its sources by type, fitting the result, and following undefined bits.
 
 use rdnac_isa::{Instruction, Kind};
 
@@ -10,8 +10,38 @@ use crate::wave::registers::Value;
 
 pub(super) const MAX_SOURCES: usize = 4;
 
+#[inline(always)]
+fn fill<T, const N: usize>(column: &mut [T; N], value: impl Fn(usize) -> T) {
+    for (i, slot) in column.iter_mut().enumerate() {
+        *slot = value(i);
+    }
+}
+
+/// The sources of a batch of lanes.
+pub(super) struct Sources<const N: usize> {
+    bits: [[u64; N]; MAX_SOURCES],
+    undefined: [[u64; N]; MAX_SOURCES],
+}
+
+impl<const N: usize> Sources<N> {
+    pub const ZERO: Self = Sources { bits: [[0; N]; MAX_SOURCES], undefined: [[0; N]; MAX_SOURCES] };
+
+    #[inline(always)]
+    pub fn set(&mut self, source: usize, value: impl Fn(usize) -> Value) {
+        for i in 0..N {
+            Value { bits: self.bits[source][i], undefined: self.undefined[source][i] } = value(i);
+        }
+    }
+
+    pub fn of_lane(&self, i: usize) -> [Value; MAX_SOURCES] {
+        std::array::from_fn(|source| Value { bits: self.bits[source][i], undefined: self.undefined[source][i] })
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Operation {
+    /// How many sources there are at most. The others read as 0.
+    source_count: usize,
     eval: Eval,
     spread: Spread,
     pub inputs: [Type; MAX_SOURCES],
@@ -68,7 +98,10 @@ impl Operation {
             "div_scale" | "div_fmas" | "dot2" => (0, Mode::KEEP_DENORMALS),
             _ => (0, 0),
         };
+        let source_count =
+            if instruction.opcode.is_salu() { MAX_SOURCES } else { instruction.opcode.info().srcs.len() };
         Some(Operation {
+            source_count,
             eval,
             spread,
             inputs,
@@ -81,35 +114,48 @@ impl Operation {
         })
     }
 
-    /// The result, and whether it overflowed its type.
+    /// For each lane, the result and whether it overflowed its type.
+    /// The work goes stage by stage, so that the types are looked at once and not for every lane.
     #[inline]
-    fn evaluate(&self, raw: [u64; MAX_SOURCES], lane: usize, mode: Mode) -> (u64, bool) {
+    fn evaluate<const N: usize>(
+        &self,
+        raw: &[[u64; N]; MAX_SOURCES],
+        lanes: &[usize; N],
+        mode: Mode,
+    ) -> [(u64, bool); N] {
         let mode = Mode(mode.0 & !self.mode_override.0 | self.mode_override.1);
-        let read = |i: usize| match self.inputs[i] {
-            Type::Unsigned(_) => raw[i].into(),
-            Type::Signed(bits) => sign_extend(raw[i], bits).into(),
-            Type::Float(bits) => from_float(mode.read(raw[i], bits)),
+        let mut read = [[0; N]; 3];
+        for ((read, raw), input) in read.iter_mut().zip(raw).zip(self.inputs).take(self.source_count) {
+            match input {
+                Type::Unsigned(_) => fill(read, |i| raw[i].into()),
+                Type::Signed(bits) => fill(read, |i| sign_extend(raw[i], bits).into()),
+                Type::Float(32) => fill(read, |i| from_float(mode.read(raw[i], 32))),
+                Type::Float(bits) => fill(read, |i| from_float(mode.read(raw[i], bits))),
+            }
+        }
+        let (bits, variant, [a, b, c]) = (self.bits, self.variant, &read);
+        let exact = |i: usize| {
+            (self.eval)(&Args { a: a[i], b: b[i], c: c[i], d: raw[3][i].into(), bits, lane: lanes[i] as u32, variant })
         };
-        let (bits, variant) = (self.bits, self.variant);
-        let exact = (self.eval)(&Args {
-            a: read(0),
-            b: read(1),
-            c: read(2),
-            d: raw[3].into(),
-            bits,
-            lane: lane as u32,
-            variant,
-        });
-        let (lowest, highest) = match self.output {
-            Type::Float(bits) => return (self.fit_float(to_float(exact), bits, mode), exact >> 64 != 0),
-            Type::Unsigned(bits) => (0, i128::from(mask(bits))),
-            Type::Signed(bits) => (!i128::from(mask(bits - 1)), i128::from(mask(bits - 1))),
-        };
-        let fitted = if self.clamp { exact.max(lowest).min(highest) } else { exact };
-        (fitted as u64 & mask(self.output.bits()), exact < lowest || exact > highest)
+        let float = |exact: i128, bits| (self.fit_float(to_float(exact), bits, mode), exact >> 64 != 0);
+        let mut results = [(0, false); N];
+        match self.output {
+            Type::Float(32) => fill(&mut results, |i| float(exact(i), 32)),
+            Type::Float(bits) => fill(&mut results, |i| float(exact(i), bits)),
+            Type::Unsigned(bits) | Type::Signed(bits) => {
+                let lowest = if self.output == Type::Signed(bits) { -1 << (bits - 1) } else { 0 };
+                let (all, highest) = (mask(bits), lowest + i128::from(mask(bits)));
+                fill(&mut results, |i| {
+                    let exact = exact(i);
+                    let fitted = if self.clamp { exact.max(lowest).min(highest) } else { exact };
+                    (fitted as u64 & all, exact < lowest || exact > highest)
+                })
+            }
+        }
+        results
     }
 
-    #[inline]
+    #[inline(always)]
     fn fit_float(&self, exact: f64, bits: u32, mode: Mode) -> u64 {
         let mut raw = mode.write(exact, bits);
         if self.omod != 0 {
@@ -123,14 +169,19 @@ impl Operation {
         raw
     }
 
-    /// The result and its carry, from sources that are cut to the widths of `inputs`.
+    /// Each lane's result and carry, from sources that are cut to the widths of `inputs`.
     #[inline]
-    pub fn apply(&self, sources: [Value; MAX_SOURCES], lane: usize, mode: Mode) -> (Value, Value) {
-        let [a, b, c, d] = sources;
-        let (bits, carry) = self.evaluate([a.bits, b.bits, c.bits, d.bits], lane, mode);
-        let any = a.undefined | b.undefined | c.undefined | d.undefined;
-        let undefined = if any == 0 { 0 } else { self.undefined_result(sources, any, bits, lane, mode) };
-        (Value { bits, undefined }, Value { bits: carry.into(), undefined: (any != 0).into() })
+    pub fn apply<const N: usize>(&self, sources: &Sources<N>, lanes: &[usize; N], mode: Mode) -> [(Value, Value); N] {
+        let evaluated = self.evaluate(&sources.bits, lanes, mode);
+        let mut results = [Default::default(); N];
+        fill(&mut results, |i| {
+            let ((bits, carry), [a, b, c, d]) = (evaluated[i], &sources.undefined);
+            let any = a[i] | b[i] | c[i] | d[i];
+            let undefined =
+                if any == 0 { 0 } else { self.undefined_result(sources.of_lane(i), any, bits, lanes[i], mode) };
+            (Value { bits, undefined }, Value { bits: carry.into(), undefined: (any != 0).into() })
+        });
+        results
     }
 
     #[cold]
@@ -138,11 +189,11 @@ impl Operation {
         let spread = match self.spread {
             // Trying each source's undefined bits as all zeros and as all ones shows every bit that they can reach.
             Spread::Bitwise => (0..1 << MAX_SOURCES).fold(0, |reached, corner| {
-                let fill = |i: usize| {
+                let filled = |i: usize| {
                     sources[i].bits & !sources[i].undefined
                         | if corner >> i & 1 != 0 { sources[i].undefined } else { 0 }
                 };
-                reached | self.evaluate(std::array::from_fn(fill), lane, mode).0 ^ result
+                reached | self.evaluate(&std::array::from_fn(|i| [filled(i)]), &[lane], mode)[0].0 ^ result
             }),
             Spread::Upward if !self.clamp => any | any.wrapping_neg(),
             Spread::Equality if (sources[0].bits ^ sources[1].bits) & !any != 0 => 0,

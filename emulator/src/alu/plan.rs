@@ -172,9 +172,12 @@ impl Plan {
             part.sources[1..].fill(None);
         } else if opcode.writes_exec() {
             part.result = Operand::Reg(Reg::EXEC, (wave_size / 32) as u8);
-        } else if opcode == Opcode::v_swap_b32 {
+        } else if opcode.is_swap() {
             part.carry = Operand::None;
-            return Ok(vec![part, Part { result: instruction.defs[1], position: 0, ..part.second_of_pair() }]);
+            let mut back =
+                Part { result: instruction.defs[1], position: 16 * u32::from(mods.opsel & 1), ..part.second_of_pair() };
+            back.sources[0] = back.sources[0].map(|source| Source { position: part.position, ..source });
+            return Ok(vec![part, back]);
         }
         Ok(vec![part])
     }

@@ -78,7 +78,7 @@ fn modify(
     Ok(old)
 }
 
-/// What `image_get_resinfo` gives: the size at a level of the view, followed by the layers or cubes, and last the levels.
+/// What `image_get_resinfo` gives: the size at a level of the view, then the layers or cubes, and last the levels.
 pub fn size(image: &[u32; 8], level: u32) -> [u32; 4] {
     let image = ImageDescriptor::parse(image);
     let [width, height, depth] = image.extent(image.base_level.saturating_add(level));

@@ -49,6 +49,7 @@ macro_rules! vector {
         }
         Vop1 [B16] <- [B32], Valu, [DPP] { v_sat_pk_u8_i16=98 }
         Vop1 [B32, B32] <- [B32, B32], Valu, [SHORT_ONLY VECTOR_SOURCES] { v_swap_b32=101 }
+        Vop1 [B16, B16] <- [B16, B16], Valu, [SHORT_ONLY VECTOR_SOURCES] { v_swap_b16=102 }
         Vop1 [B32] <- [B32], Valu, [SHORT_ONLY VECTOR_SOURCES PERMLANE] { v_permlane64_b32=103 }
         Vop1 [B16] <- [B16], Valu, [DPP] { v_not_b16=105 }
         Vop1 [B32] <- [B16], Valu, [DPP] { v_cvt_i32_i16=106, v_cvt_u32_u16=107 }
