@@ -22,16 +22,12 @@ pub(crate) fn problem<T>(span: &Range<usize>, message: impl Into<String>) -> Res
     Err(Problem { span: span.clone(), message: message.into() })
 }
 
-pub(crate) fn line_of(text: &str, offset: usize) -> usize {
-    1 + text[..offset].matches('\n').count()
-}
-
 impl Problem {
     pub fn in_file(self, file: &str, text: &str) -> Error {
         let snippet = Snippet::source(text).origin(file).fold(true).annotation(Level::Error.span(self.span.clone()));
         let rendered = Renderer::plain().render(Level::Error.title(&self.message).snippet(snippet)).to_string();
         let rendered = rendered.trim_start_matches("error: ").to_string();
-        Error { line: line_of(text, self.span.start), message: self.message, rendered }
+        Error { line: 1 + text[..self.span.start].matches('\n').count(), message: self.message, rendered }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Rules from any number of files, in the order in which they are tried.
 
-use crate::error::{Error, line_of, problem};
+use crate::error::{Error, problem};
 use crate::{Index, Node, Phase, Rule, TargetOptions, Term, compile, syntax};
 use rdnac_nir::Op;
 use std::borrow::Cow;
@@ -18,17 +18,25 @@ pub struct RuleSet {
 impl RuleSet {
     /// Adds a file's rules, to be tried before those that are already here. Returns how many there were.
     pub fn prepend(&mut self, file: &str, text: &str) -> Result<usize, Error> {
+        let text = &text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let line_ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let mut unnamed_on_line = vec![0; line_ends.len() + 1];
         let mut names: HashSet<String> = self.rules.iter().map(|rule| self.name(rule).to_string()).collect();
         let mut grown = self.clone();
         let mut added = vec![];
         let file_name = grown.intern(file);
         let mut add = |written: syntax::Written| {
-            let line = line_of(text, written.span.start);
+            let line = 1 + line_ends.partition_point(|&end| end < written.span.start);
             let name = written.name.clone().unwrap_or_else(|| {
                 let file = std::path::Path::new(file).file_name().map_or(file.into(), |name| name.to_string_lossy());
-                let first = format!("{file}:{line}");
-                let later = (2..).map(|n| format!("{file}:{line}.{n}"));
-                std::iter::once(first).chain(later).find(|name| !names.contains(name)).unwrap_or_default()
+                let next = || {
+                    unnamed_on_line[line - 1] += 1;
+                    match unnamed_on_line[line - 1] {
+                        1 => format!("{file}:{line}"),
+                        n => format!("{file}:{line}.{n}"),
+                    }
+                };
+                std::iter::repeat_with(next).find(|name| !names.contains(name)).unwrap_or_default()
             });
             if !names.insert(name.clone()) {
                 return problem(&written.span, format!("there is already a rule named `{name}`"));

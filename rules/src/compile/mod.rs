@@ -138,6 +138,7 @@ impl Compiler {
     fn finish_part(&mut self) -> Result<Range<u16>> {
         let first = self.done.nodes.len();
         let mut placed: Vec<u16> = vec![];
+        self.drafts.iter().try_for_each(|draft| self.check_float_widths(draft))?;
         for Draft { mut node, class, span, .. } in std::mem::take(&mut self.drafts) {
             node.width = self.width(class).map_err(|message| Problem { span, message })?;
             if let Term::Operation { operands, arity, .. } = &mut node.term {
@@ -148,6 +149,22 @@ impl Compiler {
             self.done.nodes.extend(same.is_none().then_some(node));
         }
         Ok(first as u16..self.done.nodes.len() as u16)
+    }
+
+    fn check_float_widths(&self, draft: &Draft) -> Result<()> {
+        let floats: Vec<usize> = match draft.node.term {
+            Term::Real(_) => vec![draft.class],
+            Term::Operation { op, operands, .. } => {
+                let classes = operands.iter().map_while(|&operand| Some(self.drafts.get(usize::from(operand))?.class));
+                let typed = classes.zip(op.info().inputs).chain([(draft.class, &op.info().output)]);
+                typed.filter(|(_, of)| of.kind == Kind::Float).map(|(class, _)| class).collect()
+            }
+            _ => vec![],
+        };
+        match floats.into_iter().filter_map(|class| self.widths.bits(class)).find(|&bits| bits < 16) {
+            Some(bits) => problem(&draft.span, format!("a float is 16, 32 or 64 bits wide, not {bits}")),
+            None => Ok(()),
+        }
     }
 
     fn width(&mut self, class: usize) -> std::result::Result<Width, String> {

@@ -1,7 +1,7 @@
 //! The part of Python's expressions that rules use: tuples, strings and arithmetic on numbers.
 
 use super::lexer::Token;
-use super::{Item, MAX_SIZE, Parser, Tree};
+use super::{Item, MAX_NESTING, MAX_SIZE, Parser, Tree};
 use crate::error::{Result, problem};
 
 /// From the loosest binding to the tightest.
@@ -118,6 +118,10 @@ impl Parser<'_> {
         let tree = Tree { span: self.since(span.start), item };
         if tree.size() > MAX_SIZE {
             return problem(&tree.span, format!("a rule is limited to {MAX_SIZE} terms"));
+        }
+        // `let` can nest without the parser doing so.
+        if tree.depth() > MAX_NESTING {
+            return problem(&tree.span, format!("nesting is limited to {MAX_NESTING} levels"));
         }
         Ok(tree)
     }

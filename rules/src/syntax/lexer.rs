@@ -23,7 +23,7 @@ pub fn lex(text: &str) -> Result<Vec<Lexeme<'_>>> {
     while let Some(first) = text[at..].chars().next() {
         let rest = &text[at..];
         let (token, length) = match first {
-            '#' => (None, rest.find(['\n', '\r']).unwrap_or(rest.len())),
+            '#' => (None, rest.find('\n').unwrap_or(rest.len())),
             _ if first.is_whitespace() || first == '\u{feff}' => (None, first.len_utf8()),
             '\'' | '"' => match rest[1..].find([first, '\n']).filter(|&end| rest[1 + end..].starts_with(first)) {
                 Some(end) => (Some(Token::Text(&rest[1..1 + end])), end + 2),

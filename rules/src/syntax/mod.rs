@@ -19,6 +19,7 @@ const MAX_RULES: usize = 100_000;
 const MAX_NESTING: usize = 64;
 /// Bounds what `let` can build by doubling.
 const MAX_SIZE: usize = 4096;
+const MAX_STRING: usize = 1000;
 
 #[derive(Clone, Debug)]
 pub struct Tree {
@@ -43,6 +44,14 @@ impl Tree {
             Item::Tuple(items) => 1 + items.iter().map(Tree::size).sum::<usize>(),
             Item::When(guard) => guard.size(),
             _ => 1,
+        }
+    }
+
+    fn depth(&self) -> usize {
+        match &self.item {
+            Item::Tuple(items) => 1 + items.iter().map(Tree::depth).max().unwrap_or(0),
+            Item::When(guard) => 1 + guard.depth(),
+            _ => 0,
         }
     }
 }
@@ -227,6 +236,9 @@ impl<'a> Parser<'a> {
                 _ => return problem(span, format!("`{name}` is not bound to a string or an integer")),
             }
             result += rest;
+            if result.len() > MAX_STRING {
+                return problem(span, format!("a string is limited to {MAX_STRING} characters"));
+            }
         }
         Ok(result)
     }
