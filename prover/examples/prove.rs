@@ -2,10 +2,10 @@
 
 #![allow(clippy::print_stdout)]
 
+use rayon::prelude::*;
 use rdnac_prover::{Mode, Options, prove};
 use rdnac_rules::RuleSet;
 use std::time::Instant;
-use rayon::prelude::*;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut arguments = std::env::args().skip(1);

@@ -57,7 +57,8 @@ impl Check<'_> {
     /// For each program, whether it is proved.
     fn all(&mut self, programs: &[Program]) -> Result<Vec<bool>, CounterExample> {
         let sharing = (programs.len() as u64).div_ceil(FULL_BUDGETS);
-        let share = |budget: Budget| Budget { exhaustive: budget.exhaustive / sharing, sampled: budget.sampled / sharing };
+        let share =
+            |budget: Budget| Budget { exhaustive: budget.exhaustive / sharing, sampled: budget.sampled / sharing };
         let mut proved = programs.iter().map(|it| self.test(it, share(QUICK))).collect::<Result<Vec<bool>, _>>()?;
         if self.options.mode == Mode::Quick {
             return Ok(proved);
@@ -122,8 +123,10 @@ impl Check<'_> {
             return Ok(agrees.is_some());
         }
         let program = claim.program;
-        let value = |step: usize, like: usize| Value { bits: claim.steps[step].value, is_float: program.steps[like].is_float };
-        let result = |steps: &[usize]| steps.iter().zip(&program.search).map(|(&step, &like)| value(step, like)).collect();
+        let value =
+            |step: usize, like: usize| Value { bits: claim.steps[step].value, is_float: program.steps[like].is_float };
+        let result =
+            |steps: &[usize]| steps.iter().zip(&program.search).map(|(&step, &like)| value(step, like)).collect();
         Err(CounterExample {
             variables: program.inputs.iter().map(|input| (input.name.clone(), value(input.step, input.step))).collect(),
             search: result(&program.search),

@@ -71,7 +71,9 @@ impl<'a, S: Scalar> Claim<'a, S> {
         }
         self.run(program.steps.len(), inputs, 0);
 
-        let all = |steps: &[usize], part: fn(Computed<S>) -> S| steps.iter().fold(truth, |all, &at| all & part(self.steps[at]));
+        let all = |steps: &[usize], part: fn(Computed<S>) -> S| {
+            steps.iter().fold(truth, |all, &at| all & part(self.steps[at]))
+        };
         let assumed = program.assumptions.iter().fold(truth, |all, assumption| {
             let lanes = assumption.steps.iter().map(|&step| assumption.holds_of(self.steps[step].value));
             let some_lane_will_do = assumption.condition == Condition::IsAnyCompNan;
@@ -102,9 +104,12 @@ impl<'a, S: Scalar> Claim<'a, S> {
             };
             let mut computed = match &step.action {
                 &Action::Input(input) => Computed { value: inputs[input], defined: self.truth },
-                Action::Constant(bits) => Computed { value: self.truth.constant(bits.width, bits.value), defined: self.truth },
+                Action::Constant(bits) => {
+                    Computed { value: self.truth.constant(bits.width, bits.value), defined: self.truth }
+                }
                 Action::Apply(op, operands) => {
-                    let srcs = operands.iter().enumerate().map(|(i, &operand)| signed(Some(i), self.steps[operand].value));
+                    let srcs =
+                        operands.iter().enumerate().map(|(i, &operand)| signed(Some(i), self.steps[operand].value));
                     self.apply(step, *op, operands, srcs.collect())
                 }
             };
@@ -115,7 +120,8 @@ impl<'a, S: Scalar> Claim<'a, S> {
 
     fn apply(&self, step: &Step, op: Op, operands: &[usize], srcs: SmallVec<[S; 4]>) -> Computed<S> {
         let is_float = |kind: Kind| kind == Kind::Float || (kind == Kind::Any && step.is_float);
-        let floats = || srcs.iter().zip(op.info().inputs).filter(|(_, input)| is_float(input.kind)).map(|(&src, _)| src);
+        let floats =
+            || srcs.iter().zip(op.info().inputs).filter(|(_, input)| is_float(input.kind)).map(|(&src, _)| src);
         // A replacement can ask for a float of a width that only integers have.
         if (step.is_float && step.width < 16) || floats().any(|src| src.width() < 16) {
             return Computed { value: self.truth.constant(step.width, 0), defined: !self.truth };
@@ -124,7 +130,9 @@ impl<'a, S: Scalar> Claim<'a, S> {
         let operand_is_defined = |i: usize| self.steps[operands[i]].defined;
         let mut defined = match op {
             Op::Bcsel => operand_is_defined(0) & srcs[0].select(operand_is_defined(1), operand_is_defined(2)),
-            _ => (0..srcs.len()).fold(is_defined(op, &srcs).unwrap_or(self.truth), |all, i| all & operand_is_defined(i)),
+            _ => {
+                (0..srcs.len()).fold(is_defined(op, &srcs).unwrap_or(self.truth), |all, i| all & operand_is_defined(i))
+            }
         };
         if step.refuses.intersects(Flags::PRESERVE_NAN | Flags::PRESERVE_INF) {
             for float in floats().chain(step.is_float.then_some(value)) {
@@ -151,7 +159,9 @@ fn fits<S: Scalar>(op: Op, srcs: &[S], result: S, signed: bool) -> Option<S> {
         (Op::Iadd, &[a, b]) => less(result, a).equals(less(b, zero)),
         (Op::Isub, &[a, b]) => less(a, result).equals(less(b, zero)),
         (Op::Ineg, &[a]) => less(zero, result).equals(less(a, zero)),
-        (Op::Imul, &[a, b]) => a.mul_high(b, signed).equals(if signed { result.shift_right(top_bit, true) } else { zero }),
+        (Op::Imul, &[a, b]) => {
+            a.mul_high(b, signed).equals(if signed { result.shift_right(top_bit, true) } else { zero })
+        }
         (Op::Ishl, &[a, b]) => meaning(if signed { Op::Ishr } else { Op::Ushr }, a.width(), &[result, b]).equals(a),
         _ => return None,
     })

@@ -67,7 +67,12 @@ impl Pool {
                 Action::Constant(bits) if other.is_float && width >= 16 => literals.push(float(bits.to_f64())),
                 Action::Constant(bits) => {
                     let power = one.shift_left(bits);
-                    literals.extend([bits.resize(width, false), bits.resize(width, true), power, !bits.resize(width, false)]);
+                    literals.extend([
+                        bits.resize(width, false),
+                        bits.resize(width, true),
+                        power,
+                        !bits.resize(width, false),
+                    ]);
                 }
                 _ => {}
             }
@@ -75,16 +80,21 @@ impl Pool {
         let (corners, mut edges);
         if is_float {
             corners = [0.0, -0.0, 1.0, -1.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN, 0.5, -2.5].map(float).to_vec();
-            let powers = [-1022, -126, -25, -14, 8, 10, 15, 16, 23, 24, 31, 32, 52, 63, 64].map(|power| 2f64.powi(power));
+            let powers =
+                [-1022, -126, -25, -14, 8, 10, 15, 16, 23, 24, 31, 32, 52, 63, 64].map(|power| 2f64.powi(power));
             edges = [0.1, 1.5, 2.0, 3.0, 255.0, 65504.0].into_iter().chain(powers).map(float).collect_vec();
         } else {
             corners = vec![int(0), one, int(-1), sign, !sign, int(2), int(width.into()), int(i64::from(width) - 1)];
-            edges = [4, 5, 8, 16, 24, 32, 64, 1 << 7, 1 << 8, 1 << 15, 1 << 16, 1 << 24, 1 << 31, 1 << 32].map(int).to_vec();
+            edges = [4, 5, 8, 16, 24, 32, 64, 1 << 7, 1 << 8, 1 << 15, 1 << 16, 1 << 24, 1 << 31, 1 << 32]
+                .map(int)
+                .to_vec();
         }
-        let around = |value: Bits| [value, value + one, value - one, if is_float { value.fneg() } else { int(0) - value }];
+        let around =
+            |value: Bits| [value, value + one, value - one, if is_float { value.fneg() } else { int(0) - value }];
         edges = corners.iter().chain(&edges).chain(&literals).copied().flat_map(around).collect();
         let allowed = |values: Vec<Bits>| {
-            let mut values = values.into_iter().unique().filter(|&it| meets_conditions(program, input, it)).collect_vec();
+            let mut values =
+                values.into_iter().unique().filter(|&it| meets_conditions(program, input, it)).collect_vec();
             values.resize(values.len().max(1), int(0));
             values
         };

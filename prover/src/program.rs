@@ -85,7 +85,8 @@ impl Program {
 
     /// The assumptions that are about nothing but this input.
     pub fn assumptions_on(&self, input: usize) -> impl Iterator<Item = &Assumption> {
-        self.assumptions.iter().filter(move |assumption| assumption.steps.contains(&self.inputs[input].step))
+        let binds_each_lane = |it: &&Assumption| it.steps.len() == 1 || it.condition != Condition::IsAnyCompNan;
+        self.assumptions.iter().filter(binds_each_lane).filter(move |it| it.steps.contains(&self.inputs[input].step))
     }
 
     pub fn searched_operations(&self) -> impl Iterator<Item = (Op, Flags)> {

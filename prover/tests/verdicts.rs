@@ -88,7 +88,7 @@ fn marks_and_conditions_grant_exactly_their_assumption() {
         ("(('fadd@16(?)', a, 0.0), a)", "nsz", "nnan,ninf"),
         ("(('fmul@16(?)', a, 0.0), 0.0)", "nsz,nnan", "nsz,ninf"),
         ("(('feq(?)', a, a), True)", "nnan", "ninf,nsz"),
-        ("(('fge(?)', ('fabs', a), math.inf), False)", "ninf", "nnan"),
+        ("(('fge', ('fabs(?)', a), math.inf), False)", "ninf", "nnan"),
         ("(('frcp@16', ('fadd(?)', a, 0.0)), ('frcp', a))", "nsz", "nnan"),
         ("(('frcp@16(?)', ('fadd', a, 0.0)), ('frcp', a))", "nsz", "nnan"),
         ("(('ilt', a, ('iadd(?)', a, 1)), True)", "no_signed_wrap", "no_unsigned_wrap"),
@@ -150,7 +150,11 @@ fn only_the_solver_finds_a_needle() {
 
 #[test]
 fn trying_every_input_is_a_proof() {
-    expect("proved", &[Mode::Thorough], "(('fmul@16', a, 2.0), ('fadd', a, a)) (('iadd@8', a, b), ('isub', a, ('ineg', b)))");
+    expect(
+        "proved",
+        &[Mode::Thorough],
+        "(('fmul@16', a, 2.0), ('fadd', a, a)) (('iadd@8', a, b), ('isub', a, ('ineg', b)))",
+    );
     expect("tested", &[Mode::Quick, Mode::Thorough], "(('fmul', a, 2.0), ('fadd', a, a))");
 }
 

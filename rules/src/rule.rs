@@ -88,7 +88,7 @@ impl Node {
         let bits = self.width.resolve(classes);
         match self.term {
             Term::Operation { op, operands, arity, .. } => {
-                let operands = operands.map(|operand| (operand != u16::MAX).then(|| node(operand.into())).unwrap_or(like));
+                let operands = operands.map(|operand| if operand == u16::MAX { like } else { node(operand.into()) });
                 meaning(op, bits, &operands[..arity.into()])
             }
             Term::Variable { index, .. } => variable(index.into()),

@@ -146,7 +146,8 @@ fn numbers_are_computed_as_in_python() {
 #[test]
 fn untyped_operands_take_any_literal() {
     let (search, _) = sides("(('bcsel', True, 1.0, -1), 0)");
-    let values: Vec<u64> = [1, 32, 32].iter().zip(search).map(|(&bits, node)| node.literal(bits).unwrap().value).collect();
+    let values: Vec<u64> =
+        [1, 32, 32].iter().zip(search).map(|(&bits, node)| node.literal(bits).unwrap().value).collect();
     assert_eq!(values, [1, 0x3f80_0000, 0xffff_ffff]);
 }
 
@@ -234,6 +235,7 @@ fn a_guard_computes_with_several_constants() {
 
 #[test]
 fn a_rule_s_source_loads_as_the_same_rule() {
-    let set = load("let k = ('fmul', '#b', -1e30)\n(('~fadd', a, k), ('fmin', a, math.inf), 'has_bfe', when(('flt', b, 0)))");
+    let set =
+        load("let k = ('fmul', '#b', -1e30)\n(('~fadd', a, k), ('fmin', a, math.inf), 'has_bfe', when(('flt', b, 0)))");
     assert_eq!(load(sources(&set)[0]).nodes, set.nodes);
 }

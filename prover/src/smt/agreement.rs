@@ -29,7 +29,8 @@ fn value(kind: Kind, width: u8) -> BoxedStrategy<Bits> {
         return prop_oneof![any_bits, (-2..34i64).prop_map(move |small| bits(small as u64)), near_top].boxed();
     }
     let float = move |value: f64| Bits::from_f64(width, value);
-    let edges = vec![0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 128.0, -128.0, 65520.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+    let edges =
+        vec![0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 128.0, -128.0, 65520.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
     prop_oneof![
         2 => any_bits,
         3 => prop::sample::select(edges).prop_map(float),
@@ -44,7 +45,7 @@ fn check(solver: &mut Solver, op: Op, bits: u8, cases: &[Vec<Bits>], precision: 
     use Op::*;
     // The solver does not know these functions, so all it can say is that the right result is possible.
     let is_unknown = matches!(op, Frsq | Fexp2 | Flog2 | Fpow | Fsin | Fcos | FsinAmd | FcosAmd | FrexpSig | FrexpExp);
-    let terms = Terms::new(precision);
+    let terms = Terms::new(if is_unknown { Precision::Abstract } else { precision }, true);
     let inputs = cases.iter().map(|srcs| srcs.iter().map(|src| terms.input(src.width)).collect_vec()).collect_vec();
     let truth = terms.constant(Bits::new(1, 1));
     let (mut given, mut agrees) = (truth, truth);

@@ -101,12 +101,16 @@ pub fn multiply_add<'a>(a: Symbol<'a>, b: Symbol<'a>, c: Symbol<'a>) -> Symbol<'
     let ((large, small), product_sign) = (by_magnitude(a.fabs(), b.fabs()), sign(a ^ b));
     let result = hard("fp.fma", &[large, small, c ^ product_sign]);
     // The sign of a zero does not follow the symmetry.
-    result.fabs().is_zero().select(hard("fp.fma", &[large ^ product_sign, small, c]) & a.sign_bit(), flipped(result, product_sign))
+    result
+        .fabs()
+        .is_zero()
+        .select(hard("fp.fma", &[large ^ product_sign, small, c]) & a.sign_bit(), flipped(result, product_sign))
 }
 
 /// An unknown function, but for its values at the points that rules tend to single out.
 pub fn function(a: Symbol, function: FloatFunction) -> Symbol {
-    let elsewhere = a.is_nan().select(a.float(f64::NAN).function(function), a.terms.unknown(&format!("{function:?}"), &[a]));
+    let elsewhere =
+        a.is_nan().select(a.float(f64::NAN).function(function), a.terms.unknown(&format!("{function:?}"), &[a]));
     let points = [0.0, -0.0, 1.0, f64::INFINITY, f64::NEG_INFINITY].map(|point| a.float(point));
     points.into_iter().fold(elsewhere, |rest, point| a.equals(point).select(point.function(function), rest))
 }
@@ -139,7 +143,8 @@ pub fn to_int(a: Symbol, width: u8, signed: bool) -> Symbol {
     let exponent = (wide - a.float(1.0).resize(64, false)).shift_right(wide.int(fraction), true);
     let significand = wide.shift_left(wide.int(63 - fraction)) | wide.sign_bit();
     let magnitude = significand.shift_right(wide.int(63) - exponent, false).resize(width, false);
-    let too_large = !exponent.slt(wide.int(i64::from(width) - i64::from(signed))) | a.fabs().equals(a.float(f64::INFINITY));
+    let too_large =
+        !exponent.slt(wide.int(i64::from(width) - i64::from(signed))) | a.fabs().equals(a.float(f64::INFINITY));
     let (zero, negative) = (magnitude.int(0), a.is_negative());
     let result = if signed {
         too_large.select(negative.select(zero.sign_bit(), !zero.sign_bit()), magnitude.negated_if(negative))

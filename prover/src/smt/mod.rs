@@ -12,6 +12,7 @@ pub use solver::{Answer, Solver, solver_is_installed};
 use crate::claim::Claim;
 use crate::program::Program;
 use itertools::Itertools;
+use rdnac_nir::Op;
 use rdnac_nir::op::{Bits, Scalar};
 use rdnac_rules::Condition;
 use terms::{Precision, Terms};
@@ -30,13 +31,14 @@ pub enum Goal {
 pub fn solve(solver: &mut Solver, program: &Program, goal: Goal) -> Answer {
     // Most rules only move a hard operation around, and hold whatever it computes.
     if goal == Goal::Violation {
-        let terms = Terms::new(Precision::Abstract);
+        let is_polynomial = |(op, _)| matches!(op, Op::Iadd | Op::Isub | Op::Ineg | Op::Imul | Op::Ishl);
+        let terms = Terms::new(Precision::Abstract, program.searched_operations().all(is_polynomial));
         let formula = formula(&terms, program, goal);
         if terms.is_abstracted() && solver.check(&terms, formula) == Answer::Impossible {
             return Answer::Impossible;
         }
     }
-    let terms = Terms::new(Precision::Exact);
+    let terms = Terms::new(Precision::Exact, false);
     solver.check(&terms, formula(&terms, program, goal))
 }
 

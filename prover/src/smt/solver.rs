@@ -71,7 +71,8 @@ impl Solver {
                 let widths = terms.input_widths();
                 let commands = (0..widths.len()).map(|input| format!("(eval {} :completion true)", Name::Free(input)));
                 let values = process.ask(&commands.format("\n").to_string(), self.timeout)?;
-                let parsed = widths.iter().zip(&values).map(|(&width, text)| Some(Bits::new(width, parse_value(text)?)));
+                let parsed =
+                    widths.iter().zip(&values).map(|(&width, text)| Some(Bits::new(width, parse_value(text)?)));
                 let inputs = parsed.collect::<Option<Vec<Bits>>>().filter(|inputs| inputs.len() == widths.len());
                 Answer::Found(inputs.ok_or_else(|| io::Error::other(values.join(" ")))?)
             }
@@ -98,10 +99,13 @@ struct Process {
 impl Process {
     fn start() -> io::Result<Process> {
         let mut command = Command::new("z3");
-        let mut child = command.arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut child =
+            command.arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (input, output) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
         let (sender, lines) = mpsc::channel();
-        std::thread::spawn(move || BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        std::thread::spawn(move || {
+            BufReader::new(output).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
         let mut process = Process { child, input, lines };
         process.input.write_all(PREAMBLE.as_bytes())?;
         Ok(process)

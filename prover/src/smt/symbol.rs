@@ -176,7 +176,9 @@ impl Scalar for Symbol<'_> {
     fn select(self, then: Self, otherwise: Self) -> Self {
         match self.known() {
             Some(Bits { value: 0, .. }) => otherwise,
-            None if then.name != otherwise.name => self.terms.define(then.width, format!("(ite {self} {then} {otherwise})")),
+            None if then.name != otherwise.name => {
+                self.terms.define(then.width, format!("(ite {self} {then} {otherwise})"))
+            }
             _ => then,
         }
     }
@@ -199,10 +201,9 @@ impl Scalar for Symbol<'_> {
 
     fn shift_left(self, count: Self) -> Self {
         fold!(self, count => shift_left(count));
-        if !Self::abstracts(&[self, count]) {
+        if !(self.terms.multiplies_to_shift && Self::abstracts(&[self, count])) {
             return self.binary("bvshl", count);
         }
-        // As a product, a shift takes part in the solver's algebra of polynomials.
         self * self.terms.hard("power_of_two", &[count], || self.int(1).binary("bvshl", count))
     }
 

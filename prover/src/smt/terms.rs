@@ -45,6 +45,8 @@ impl std::fmt::Display for Name {
 /// One-bit terms have the sort `Bool`. All others, floats included, are bit vectors.
 pub struct Terms {
     pub precision: Precision,
+    /// Whether an abstract query writes `a << b` as a product, for the solver's algebra of polynomials.
+    pub multiplies_to_shift: bool,
     is_abstracted: Cell<bool>,
     /// The widths of the free variables. The first `inputs` of them are the rule's.
     free: RefCell<Vec<u8>>,
@@ -56,9 +58,10 @@ pub struct Terms {
 }
 
 impl Terms {
-    pub fn new(precision: Precision) -> Terms {
+    pub fn new(precision: Precision, multiplies_to_shift: bool) -> Terms {
         Terms {
             precision,
+            multiplies_to_shift,
             is_abstracted: Cell::default(),
             free: RefCell::default(),
             inputs: Cell::default(),
@@ -148,7 +151,8 @@ impl Terms {
         let declarations: String = self.free.borrow().iter().enumerate().map(declare).collect();
         let defined = self.defined.borrow();
         let in_order = defined.iter().sorted_by_key(|(_, index)| **index);
-        let bindings: String = in_order.map(|(text, &index)| format!("(let (({} {text}))\n", Name::Defined(index))).collect();
+        let bindings: String =
+            in_order.map(|(text, &index)| format!("(let (({} {text}))\n", Name::Defined(index))).collect();
         let (facts, closing) = (self.facts.borrow().iter().join(" "), ")".repeat(defined.len()));
         format!("{declarations}(assert {bindings}(and {facts} {goal}){closing})\n")
     }
