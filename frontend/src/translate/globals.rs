@@ -81,6 +81,7 @@ impl<'b> Translator<'b> {
                 }
             }
             Some(ExecutionMode::EarlyFragmentTests) => self.b.info.early_fragment_tests = true,
+            Some(ExecutionMode::RoundingModeRTE) => self.rounds_to_even = true,
             Some(ExecutionMode::DenormPreserve) => self.b.info.denorms[width()?] = DenormMode::Preserve,
             Some(ExecutionMode::DenormFlushToZero) => self.b.info.denorms[width()?] = DenormMode::Flush,
             Some(ExecutionMode::SignedZeroInfNanPreserve) => self.float_defaults[width()?] |= Flags::PRESERVE_ALL,

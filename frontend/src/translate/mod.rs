@@ -73,6 +73,7 @@ struct Translator<'b> {
     /// Coherence of any image, for handles whose variable is not known.
     any_image_flags: Flags,
     uses_subgroups: bool,
+    rounds_to_even: bool,
 }
 
 impl Module<'_> {
@@ -97,6 +98,7 @@ impl Module<'_> {
             descriptor_flags: Flags::empty(),
             any_image_flags: Flags::empty(),
             uses_subgroups: false,
+            rounds_to_even: false,
         };
         translator.globals()?;
         if translator.entry_function()? {

@@ -6,7 +6,8 @@ use rdnac_nir::{Builder, Op, Src};
 pub fn translate(b: &mut Builder, op: Glsl, srcs: &[Src]) -> Option<Src> {
     let x = *srcs.first()?;
     Some(match (op, x.lanes()) {
-        (Glsl::PackHalf2x16, 2) => b.alu(Op::PackHalf, &[x.lane(0), x.lane(1)]),
+        // Vulkan leaves the rounding open. Toward zero is one instruction, and what Direct3D asks for.
+        (Glsl::PackHalf2x16, 2) => b.alu(Op::PackHalfRtz, &[x.lane(0), x.lane(1)]),
         (Glsl::UnpackHalf2x16, 1) => b.vec_of(2, |b, i| b.alu([Op::UnpackHalfX, Op::UnpackHalfY][i], &[x])),
         (Glsl::PackSnorm4x8, 4) | (Glsl::PackSnorm2x16, 2) => pack_normalized(b, x, true),
         (Glsl::PackUnorm4x8, 4) | (Glsl::PackUnorm2x16, 2) => pack_normalized(b, x, false),

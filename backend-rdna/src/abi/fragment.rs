@@ -1,0 +1,105 @@
+//! Fragment built-ins, derivatives and exports. Interpolation itself is left to instruction selection.
+
+use super::{Argument, Launch, Outputs, PixelInput, argument, export_all};
+use rdnac_nir::op::index::{At, slot};
+use rdnac_nir::{Builder, Instr, Op, Shader, Src, Value};
+
+const COLOR_TARGETS: u32 = 8;
+const DEPTH_TARGET: u32 = 8;
+
+pub fn runs_per_sample(shader: &Shader) -> bool {
+    shader.iter().any(|(_, instr)| {
+        matches!(instr.op, Op::SampleId | Op::SamplePosition) || (instr.op == Op::LoadBarycentric && At::from(instr.imm[1]) == At::Sample)
+    })
+}
+
+fn input(b: &mut Builder, input: PixelInput) -> Src {
+    argument(b, Argument::Pixel(input, 0), 0)
+}
+
+fn barycentrics(b: &mut Builder, linear: bool, at: At) -> Src {
+    use PixelInput::*;
+    let inputs = if linear { [LinearCenter, LinearCentroid, LinearSample] } else { [PerspectiveCenter, PerspectiveCentroid, PerspectiveSample] };
+    b.vec_of(2, |b, word| argument(b, Argument::Pixel(inputs[at as usize], word as u32), 0))
+}
+
+fn position(b: &mut Builder, axis: usize) -> Src {
+    input(b, [PixelInput::PositionX, PixelInput::PositionY, PixelInput::PositionZ, PixelInput::PositionW][axis])
+}
+
+fn sample_id(b: &mut Builder) -> Src {
+    let ancillary = input(b, PixelInput::Ancillary);
+    b.field(ancillary, 8, 4)
+}
+
+/// The difference between neighbours `step` lanes apart in the quad: 1 along x, 2 along y.
+pub fn derivative(b: &mut Builder, x: Src, step: u32, fine: bool) -> Src {
+    let mut from = |offset: u32| {
+        let lanes = (0..4).map(|lane| (if fine { lane & !step } else { 0 } + offset) << (2 * lane)).sum();
+        b.emit(Instr::new(Op::QuadSwizzle, 32, 1).with_imm([lanes]), &[x])
+    };
+    let (near, far) = (from(0), from(step));
+    b.fsub(far, near)
+}
+
+pub fn lower(b: &mut Builder, value: Value, per_sample: bool) -> Option<Src> {
+    let instr = b[value];
+    let is_set = instr.imm[0] != 0;
+    Some(match instr.op {
+        Op::Ddx => derivative(b, b.src(value, 0), 1, is_set),
+        Op::Ddy => derivative(b, b.src(value, 0), 2, is_set),
+        Op::LoadBarycentric => barycentrics(b, is_set, instr.imm[1].into()),
+        // The only sample is at the centre.
+        Op::LoadBarycentricAtSample => barycentrics(b, is_set, At::Center),
+        Op::LoadBarycentricAtOffset => {
+            let (center, offset) = (barycentrics(b, is_set, At::Center), b.src(value, 0));
+            b.vec_of(2, |b, i| {
+                [0, 1].into_iter().fold(center.lane(i), |sum, axis| {
+                    let slope = derivative(b, center.lane(i), 1 << axis, false);
+                    b.fmad(slope, offset.lane(axis), sum)
+                })
+            })
+        }
+        Op::FragCoord if instr.imm[0] == 3 => {
+            let w = position(b, 3);
+            b.alu(Op::Frcp, &[w])
+        }
+        Op::FragCoord => position(b, instr.imm[0] as usize),
+        Op::PixelCoord => {
+            let packed = input(b, PixelInput::FixedPosition);
+            b.vec_of(2, |b, axis| b.field(packed, 16 * axis as u32, 16))
+        }
+        Op::SamplePosition => b.vec_of(2, |b, axis| {
+            let position = position(b, axis);
+            b.alu(Op::Ffract, &[position])
+        }),
+        Op::FrontFace => {
+            let (zero, sign) = (b.u32(0), input(b, PixelInput::FrontFace));
+            b.flt(zero, sign)
+        }
+        Op::SampleId => sample_id(b),
+        Op::SampleMaskIn if per_sample => {
+            let (one, sample, coverage) = (b.u32(1), sample_id(b), input(b, PixelInput::SampleCoverage));
+            let own = b.alu(Op::Ishl, &[one, sample]);
+            b.iand(coverage, own)
+        }
+        Op::SampleMaskIn => input(b, PixelInput::SampleCoverage),
+        Op::Layer => {
+            let ancillary = input(b, PixelInput::Ancillary);
+            b.field(ancillary, 16, 14)
+        }
+        _ => return None,
+    })
+}
+
+pub fn export(b: &mut Builder, outputs: &Outputs, launch: &mut Launch) {
+    let scalar = |slot: u32| outputs[slot as usize][0];
+    // Whatever can change coverage goes first.
+    let depth = (DEPTH_TARGET, [scalar(slot::DEPTH), scalar(slot::STENCIL), scalar(slot::SAMPLE_MASK), Src::NONE]);
+    let colors = (0..COLOR_TARGETS).map(|target| (target, outputs[target as usize]));
+    let mut exports: Vec<_> = std::iter::once(depth).chain(colors).filter(|(_, channels)| channels.iter().any(|src| src.is_some())).collect();
+    if exports.is_empty() {
+        exports.push((0, [Src::NONE; 4]));
+    }
+    export_all(b, &exports, launch);
+}

@@ -1,0 +1,116 @@
+//! Register allocation.
+//!
+//! Copies are coalesced into bundles, which keep their temps at fixed distances. Each bundle then gets the best
+//! registers that are free wherever it is live. Nothing is ever moved afterwards: if some bundle finds no room,
+//! temps are spilled and allocation starts again.
+
+mod bundles;
+mod check;
+mod occupancy;
+mod preference;
+mod spill;
+
+use crate::Error;
+use crate::liveness::{Liveness, Range};
+use crate::mir::{Bank, Life, Program, Temp};
+use crate::target::{MAX_SGPRS, MAX_VGPRS};
+use bundles::Bundle;
+use cranelift_entity::SecondaryMap;
+use occupancy::{Occupancy, RegSet};
+use preference::Preferences;
+use rdnac_isa::Reg;
+
+/// Each round of spilling aims lower, so this is never reached with a real shader.
+const MAX_ROUNDS: u32 = 40;
+
+#[derive(Default)]
+pub struct Allocation {
+    pub registers: SecondaryMap<Temp, Option<Reg>>,
+    /// The highest VGPR used, plus one.
+    pub vgprs: u32,
+    /// Words stored.
+    pub spilled_sgprs: u32,
+    pub spilled_vgprs: u32,
+}
+
+pub fn allocate(program: &mut Program, vgpr_budget: u32) -> Result<Allocation, Error> {
+    let mut spiller = spill::Spiller::default();
+    let mut limits = [MAX_SGPRS, MAX_VGPRS];
+    for _ in 0..MAX_ROUNDS {
+        let liveness = Liveness::new(program);
+        let peak = liveness.peak();
+        let crowded = [Bank::Scalar, Bank::Vector].into_iter().find(|&bank| peak.of(bank) > limits[bank as usize]);
+        if crowded.is_some_and(|bank| spiller.spill(program, &liveness, bank, limits[bank as usize] - spill::ROOM_FOR_RELOADS)) {
+            continue;
+        }
+        match assign(program, &liveness, vgpr_budget) {
+            Ok(mut allocation) => {
+                debug_assert_eq!(check::check(program, &allocation), Ok(()));
+                [allocation.spilled_sgprs, allocation.spilled_vgprs] = spiller.stores;
+                return Ok(allocation);
+            }
+            Err(bank) => limits[bank as usize] = limits[bank as usize].min(peak.of(bank)).saturating_sub(2).max(32),
+        }
+    }
+    Err(Error::Unsupported("a shader whose registers do not fit even after spilling".into()))
+}
+
+/// Fails with the bank that ran out.
+fn assign(program: &Program, liveness: &Liveness, vgpr_budget: u32) -> Result<Allocation, Bank> {
+    let bundles = bundles::coalesce(program, liveness);
+    let mut preferences = Preferences::new(program, liveness, &bundles, vgpr_budget);
+    let positions = liveness.demand.len();
+    let mut occupancy = [Occupancy::new(positions), Occupancy::new(positions)];
+    let mut allocation = Allocation::default();
+    allocation.registers.resize(program.temps.len());
+
+    // Wide bundles are the hardest to fit. In order of their start, the others then pack like intervals.
+    let mut order: Vec<(u64, usize)> = bundles.iter().enumerate().map(|(index, bundle)| {
+        let class = match bundle.life {
+            _ if bundle.fixed.is_some() => 0,
+            Life::WholeQuad if waiting_points(program, liveness, bundle).next().is_some() => 255,
+            Life::Forever => 1,
+            _ => 64 - u64::from(bundle.width).min(32),
+        };
+        (class << 32 | u64::from(bundle.start), index)
+    }).collect();
+    order.sort_unstable();
+
+    for (_, index) in order {
+        let bundle = &bundles[index];
+        let occupancy = &mut occupancy[bundle.bank as usize];
+        let first = match bundle.fixed {
+            Some(reg) => reg.index(),
+            None => {
+                let mut taken = RegSet::default();
+                for &(temp, offset) in &bundle.members {
+                    taken |= liveness.ranges_of(temp).iter().fold(RegSet::default(), |all, &range| all | occupancy.during(range)).shifted_down(offset);
+                }
+                if bundle.life == Life::WholeQuad {
+                    waiting_points(program, liveness, bundle).for_each(|point| taken |= occupancy.during(point));
+                }
+                preferences.choose(index, bundle, taken, &allocation).ok_or(bundle.bank)?
+            }
+        };
+        for &(temp, offset) in &bundle.members {
+            let register = first + usize::from(offset);
+            liveness.ranges_of(temp).iter().for_each(|&range| occupancy.take(range, register));
+            allocation.registers[temp] = Some(if bundle.bank == Bank::Vector { Reg::vgpr(register as u16) } else { Reg::sgpr(register as u16) });
+            preferences.note(temp, bundle.bank, register);
+        }
+        if bundle.bank == Bank::Vector {
+            allocation.vgprs = allocation.vgprs.max(first as u32 + u32::from(bundle.width));
+        }
+    }
+    Ok(allocation)
+}
+
+/// The positions whose live VGPRs belong to lanes that are inactive where this bundle is written.
+fn waiting_points(program: &Program, liveness: &Liveness, bundle: &Bundle) -> impl Iterator<Item = Range> {
+    let block = liveness.block_starts.partition_point(|&start| start <= bundle.start) - 1;
+    let entry = |index: Option<u32>| index.map(|index| program.waiting[index as usize]);
+    std::iter::successors(entry(program.blocks[block].waiting), move |&(_, outer)| entry(outer)).map(|(block, _)| {
+        let start = liveness.block_starts[block as usize];
+        Range { start, end: start + 1 }
+    })
+}

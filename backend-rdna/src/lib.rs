@@ -1,0 +1,85 @@
+//! NIR to gfx12 machine code.
+//!
+//! [`lower_abi`] rewrites a shader to RADV's conventions while it is still NIR, so that the optimizer sees the result.
+//! [`compile`] then selects instructions, schedules them, allocates registers and finishes the machine code.
+
+pub mod abi;
+mod allocate;
+mod dead_code;
+mod fusion;
+mod liveness;
+mod machine;
+mod mir;
+mod output;
+mod schedule;
+mod select;
+mod statistics;
+mod target;
+
+pub use abi::{Launch, lower_abi};
+pub use fusion::{FUSIONS, Fusion, Fusions};
+pub use output::{Binary, Listing};
+pub use target::Target;
+
+use rdnac_nir::Shader;
+use std::time::{Duration, Instant};
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("unsupported: {0}")]
+    Unsupported(String),
+    #[error("too large: {what} is limited to {limit}")]
+    Limit { what: &'static str, limit: u64 },
+}
+
+pub struct Options<'a> {
+    pub target: &'static Target,
+    pub robust: bool,
+    /// Without this, instructions stay in the order of the NIR and are not fused or paired.
+    pub optimize: bool,
+    /// A bit for each of [`FUSIONS`] that is switched off.
+    pub disabled_fusions: u64,
+    /// Hears how long each phase took.
+    pub observer: Option<&'a mut dyn FnMut(&'static str, Duration)>,
+}
+
+impl Options<'_> {
+    fn phase<T>(&mut self, name: &'static str, run: impl FnOnce() -> T) -> T {
+        let Some(observer) = &mut self.observer else { return run() };
+        let started = Instant::now();
+        let result = run();
+        observer(name, started.elapsed());
+        result
+    }
+}
+
+/// Compiles a scalar shader in loop-closed form, whose ABI has been lowered into `launch`.
+pub fn compile(shader: &Shader, mut launch: Launch, mut options: Options) -> Result<Binary, Error> {
+    let (target, robust, optimize) = (options.target, options.robust, options.optimize);
+    let mut fusions = Fusions::new(if optimize { options.disabled_fusions } else { u64::MAX });
+    launch.assign_registers(shader);
+
+    let mut program = options.phase("select", || select::select(shader, &launch, robust, &mut fusions))?;
+    options.phase("machine_dead_code", || dead_code::remove_dead_code(&mut program));
+    let liveness = options.phase("liveness", || liveness::Liveness::new(&program));
+    let demand = liveness.peak();
+    let budget = target.vgpr_budget(demand.vgprs, &launch);
+    if optimize {
+        options.phase("schedule", || schedule::schedule(&mut program, &liveness, budget));
+    }
+    let allocation = options.phase("allocate", || allocate::allocate(&mut program, budget))?;
+    launch.set_resources(target, &allocation, program.scratch_bytes)?;
+
+    let mut code = options.phase("lower", || machine::lower(program, &allocation));
+    options.phase("branches", || machine::simplify_branches(&mut code));
+    if launch.wave_size == 32 {
+        options.phase("vopd", || machine::pair_vopd(&mut code, &mut fusions));
+    }
+    options.phase("waits", || machine::insert_waits(&mut code));
+    options.phase("hazards", || machine::fix_hazards(&mut code));
+    options.phase("clauses", || machine::form_clauses(&mut code));
+    options.phase("delays", || machine::insert_delays(&mut code));
+    let mut binary = options.phase("assemble", || output::assemble(code, shader, launch, fusions));
+    options.phase("statistics", || statistics::count(&mut binary, target, demand, &allocation));
+    Ok(binary)
+}

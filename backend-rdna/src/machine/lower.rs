@@ -1,0 +1,69 @@
+//! Replaces temps with their registers, and drops the copies that this makes pointless.
+
+use super::{Block, Code, Line, shrink};
+use crate::allocate::Allocation;
+use crate::mir::{self, Program, Role};
+use rdnac_isa::{Instruction, Opcode, Operand, Reg};
+
+pub fn lower(program: Program, allocation: &Allocation) -> Code {
+    let real = |operand: mir::Operand| match operand {
+        mir::Operand::None => Operand::None,
+        mir::Operand::Const(bits) => Operand::Const(bits),
+        mir::Operand::Fixed(reg, count) => Operand::Reg(reg, count),
+        mir::Operand::Temps(first, count) => Operand::Reg(allocation.registers[first].expect("every temp has a register"), count),
+    };
+    let mut code = Code { blocks: Vec::with_capacity(program.blocks.len()), has_two_halves: program.has_two_halves, copies: 0 };
+    for block in program.blocks {
+        // Waits and hints will add about a quarter.
+        let mut lines: Vec<Line> = Vec::with_capacity(block.insts.len() * 5 / 4 + 2);
+        for inst in block.insts.iter().filter(|inst| inst.role != Role::Placeholder) {
+            let mut instruction =
+                Instruction { opcode: inst.opcode, dual: None, defs: [real(inst.def), real(inst.second_def)], srcs: [Operand::None; 8], mods: inst.mods };
+            instruction.srcs.iter_mut().zip(inst.srcs()).for_each(|(real_src, &src)| *real_src = real(src));
+            let line = Line { instruction, role: inst.role, target: inst.target, source: inst.line };
+            match inst.role {
+                Role::ConstantDataAddress => lines.extend(constant_data_address(line)),
+                Role::Copy if instruction.defs[0] == instruction.srcs[0] => {}
+                Role::Copy if lines.last_mut().is_some_and(|previous| widen_copy(previous, &instruction)) => {}
+                _ => lines.push(line),
+            }
+        }
+        code.copies += lines.iter().filter(|line| line.role == Role::Copy).count() as u32;
+        lines.iter_mut().for_each(|line| shrink::shrink(&mut line.instruction));
+        code.blocks.push(Block { lines, weight: block.weight, is_target: false });
+    }
+    code
+}
+
+/// Makes one move of two that copy the halves of an SGPR pair.
+fn widen_copy(previous: &mut Line, next: &Instruction) -> bool {
+    let first = &mut previous.instruction;
+    let pair = |low: Operand, high: Operand| match (low, high) {
+        (Operand::Reg(low, 1), Operand::Reg(high, 1)) if low.0 % 2 == 0 && high.0 == low.0 + 1 => Some(Operand::Reg(low, 2)),
+        (Operand::Const(low), Operand::Const(0)) if low <= 64 => Some(Operand::Const(low)),
+        _ => None,
+    };
+    if previous.role == Role::Copy
+        && (first.opcode, next.opcode) == (Opcode::s_mov_b32, Opcode::s_mov_b32)
+        && let (Some(to), Some(from)) = (pair(first.defs[0], next.defs[0]), pair(first.srcs[0], next.srcs[0]))
+    {
+        *first = Instruction::new(Opcode::s_mov_b64, &[to], &[from]);
+        return true;
+    }
+    false
+}
+
+/// The data follows the code. The assembler fills in the distance.
+fn constant_data_address(line: Line) -> [Line; 3] {
+    let first = line.instruction.defs[0].reg().expect("it has a result");
+    let (low, high) = (Operand::Reg(first, 1), Operand::Reg(Reg(first.0 + 1), 1));
+    let mut add = Instruction::new(Opcode::s_add_co_u32, &[low], &[low, Operand::Const(0)]);
+    add.mods.literal = 0b10;
+    let plain = |instruction| Line { instruction, role: Role::Plain, ..line };
+    // Code lies within one 4 GiB window, so nothing carries. The program counter needs its sign extended.
+    [
+        plain(Instruction::new(Opcode::s_getpc_b64, &[line.instruction.defs[0]], &[])),
+        plain(Instruction::new(Opcode::s_sext_i32_i16, &[high], &[high])),
+        Line { instruction: add, ..line },
+    ]
+}

@@ -1,0 +1,147 @@
+//! Places the blocks, resolves branches, and encodes.
+
+use super::Binary;
+use crate::machine::{Block, Code, Line};
+use crate::mir::Role;
+use crate::{Fusions, Launch};
+use rdnac_isa::{Instruction, Opcode, Operand, encode};
+use rdnac_nir::Shader;
+
+/// Words in a line of the instruction cache.
+const CACHE_LINE: usize = 16;
+pub const CODE_END: u32 = 0xbf9f_0000;
+/// The prefetcher reads up to three 128-byte lines past the one that holds the last instruction.
+const PREFETCH_LINE: usize = 32;
+/// How far a branch reaches, less room for the islands that may be added on the way.
+const REACH: usize = 24_000;
+
+pub fn assemble(mut code: Code, shader: &Shader, launch: Launch, fusions: Fusions) -> Binary {
+    let (mut starts, mut padding) = place(&code);
+    if starts[code.blocks.len()] > i16::MAX as usize {
+        add_islands(&mut code);
+        (starts, padding) = place(&code);
+    }
+    let code_words = starts[code.blocks.len()];
+    let data_start = code_words.next_multiple_of(PREFETCH_LINE) + 3 * PREFETCH_LINE;
+    let mut words = Vec::with_capacity(data_start + shader.constant_data.len().div_ceil(4));
+    let mut after_getpc = 0;
+    for (block, &nops) in code.blocks.iter_mut().zip(&padding) {
+        (0..nops).for_each(|_| encode(&Instruction::immediate(Opcode::s_nop, 0), &mut words));
+        for line in &mut block.lines {
+            if line.opcode().is_branch() {
+                let distance = starts[line.target as usize] as isize - words.len() as isize - 1;
+                line.instruction.mods.imm = i16::try_from(distance).expect("islands keep every branch in reach") as u16;
+            } else if line.opcode() == Opcode::s_getpc_b64 {
+                after_getpc = words.len() + 1;
+            } else if line.role == Role::ConstantDataAddress {
+                line.instruction.srcs[1] = Operand::Const(4 * (data_start - after_getpc) as u32);
+            }
+            debug_assert_eq!(line.instruction.check(), Ok(()), "{:?}", line.instruction);
+            encode(&line.instruction, &mut words);
+        }
+    }
+    words.resize(data_start, CODE_END);
+    words.extend(shader.constant_data.chunks(4).map(|bytes| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte))));
+    Binary { words, code_words, data_start, launch, statistics: Default::default(), fusions, code, padding }
+}
+
+fn size(block: &Block) -> usize {
+    block.lines.iter().map(|line| line.instruction.words()).sum()
+}
+
+/// Where each block starts, then the end; and the padding before each block.
+fn place(code: &Code) -> (Vec<usize>, Vec<u8>) {
+    let sizes: Vec<usize> = code.blocks.iter().map(size).collect();
+    // The size of the innermost loop that starts at each block.
+    let mut loop_sizes = vec![0; sizes.len()];
+    let mut last_header = None;
+    for (index, block) in code.blocks.iter().enumerate() {
+        if let Some(header) = block.lines.last().filter(|line| line.opcode().is_branch()).map(|line| line.target as usize).filter(|&target| target <= index)
+            && last_header.replace(header).is_none_or(|inner| inner <= header)
+        {
+            loop_sizes[header] = sizes[header..=index].iter().sum();
+        }
+    }
+    let (mut starts, mut padding, mut at) = (vec![], vec![], 0usize);
+    for (size, loop_size) in sizes.into_iter().zip(loop_sizes) {
+        let nops = at.next_multiple_of(CACHE_LINE) - at;
+        let saves_a_line = loop_size > 0 && (at % CACHE_LINE + loop_size).div_ceil(CACHE_LINE) > usize::div_ceil(loop_size, CACHE_LINE);
+        let nops = if saves_a_line && (loop_size <= CACHE_LINE || nops < 8) { nops } else { 0 };
+        padding.push(nops as u8);
+        starts.push(at + nops);
+        at += nops + size;
+    }
+    starts.push(at);
+    (starts, padding)
+}
+
+/// Cuts long code into stretches that one branch can span, with an island of jumps between each two. A branch to
+/// another stretch hops from island to island, which needs no registers.
+fn add_islands(code: &mut Code) {
+    // Each stretch's blocks, and where each old block is.
+    let mut stretches: Vec<Vec<Block>> = vec![vec![]];
+    let mut places = vec![];
+    let mut words = 0;
+    for block in std::mem::take(&mut code.blocks) {
+        let start_block = |stretches: &mut Vec<Vec<Block>>| stretches.last_mut().into_iter().for_each(|stretch| stretch.push(Block { lines: vec![], ..block }));
+        start_block(&mut stretches);
+        places.push((stretches.len() - 1, stretches[stretches.len() - 1].len() - 1));
+        words += CACHE_LINE;
+        let mut uncuttable = 0;
+        for &line in &block.lines {
+            if words > REACH / 2 && uncuttable == 0 {
+                stretches.push(vec![]);
+                start_block(&mut stretches);
+                words = 0;
+            }
+            // Clauses, the span of a delay and the steps that find the constant data must stay together.
+            let span = match line.opcode() {
+                Opcode::s_clause => usize::from(line.instruction.mods.imm) + 2,
+                Opcode::s_delay_alu if uncuttable == 0 => 7,
+                _ => 0,
+            };
+            uncuttable = span.max(uncuttable).saturating_sub(1);
+            words += line.instruction.words();
+            stretches.last_mut().and_then(|stretch| stretch.last_mut()).into_iter().for_each(|block| block.lines.push(line));
+        }
+    }
+
+    // The island after each stretch has a jump for every old block that is reached across it.
+    let mut islands: Vec<Vec<u32>> = vec![vec![]; stretches.len()];
+    let crossed = |from: usize, target: u32| {
+        let to = places[target as usize].0;
+        if from < to { from..to } else { to..from }
+    };
+    let branches = |stretch: &[Block]| -> Vec<u32> { stretch.iter().filter_map(|block| block.lines.last()).filter(|line| line.opcode().is_branch()).map(|line| line.target).collect() };
+    for (from, stretch) in stretches.iter().enumerate() {
+        branches(stretch).into_iter().for_each(|target| islands[crossed(from, target)].iter_mut().for_each(|island| island.push(target)));
+    }
+    for island in &mut islands {
+        island.sort_unstable();
+        island.dedup();
+    }
+    let mut firsts = vec![0];
+    for (stretch, island) in stretches.iter().zip(&islands) {
+        firsts.push(firsts[firsts.len() - 1] + stretch.len() + island.len() + usize::from(!island.is_empty()));
+    }
+    let next_hop = |from: usize, target: u32| {
+        let (to, index) = places[target as usize];
+        let island = if from < to { from } else { from.wrapping_sub(1) };
+        if from == to {
+            return (firsts[to] + index) as u32;
+        }
+        (firsts[island + 1] - islands[island].len() + islands[island].partition_point(|&other| other < target)) as u32
+    };
+    for (index, stretch) in stretches.into_iter().enumerate() {
+        for mut block in stretch {
+            block.lines.last_mut().filter(|line| line.opcode().is_branch()).into_iter().for_each(|line| line.target = next_hop(index, line.target));
+            code.blocks.push(block);
+        }
+        let onward = |&target: &u32| next_hop(if places[target as usize].0 > index { index + 1 } else { index }, target);
+        let over = (!islands[index].is_empty()).then_some(firsts[index + 1] as u32);
+        for target in over.into_iter().chain(islands[index].iter().map(onward)) {
+            let jump = Line { instruction: Instruction::immediate(Opcode::s_branch, 0), role: Role::Plain, target, source: 0 };
+            code.blocks.push(Block { lines: vec![jump], weight: 0.0, is_target: true });
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! Instruction selection: one walk over the NIR, in order.
+
+mod alu;
+mod banks;
+mod boolean;
+mod control_flow;
+mod exec;
+mod fragment;
+mod image;
+mod layout;
+mod memory;
+mod opcodes;
+mod operands;
+mod phis;
+mod subgroup;
+
+pub use opcodes::atomic_opcodes;
+
+use crate::abi::Argument;
+use crate::mir::{Bank, Inst, Operand, Program, Role};
+use crate::{Error, Fusions, Launch};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use rdnac_isa::{Opcode, Reg};
+use rdnac_nir::analysis::{Divergence, KnownBits, Structure, Uses};
+use rdnac_nir::op::Props;
+use rdnac_nir::{Op, Shader, Stage, Value};
+
+struct Selector<'a> {
+    shader: &'a Shader,
+    launch: &'a Launch,
+    robust: bool,
+    fusions: &'a mut Fusions,
+    structure: Structure,
+    divergence: Divergence,
+    uses: Uses,
+    known_bits: KnownBits,
+    /// The values that live in VGPRs, and the Booleans that are valid only in active lanes.
+    in_lanes: EntitySet<Value>,
+
+    program: Program,
+    layout: layout::Layout,
+    /// Where each value's first lane is.
+    homes: SecondaryMap<Value, Operand>,
+    /// The block and index of the one VALU instruction that computes a value.
+    producers: SecondaryMap<Value, Option<(u32, u32)>>,
+    copies: operands::Copies,
+    /// The Boolean that SCC holds.
+    in_scc: Option<Value>,
+    /// An operand that is known to equal EXEC.
+    exec_copy: Option<Operand>,
+    open: Vec<control_flow::Open>,
+    helpers: fragment::Helpers,
+    line: u32,
+}
+
+pub fn select(shader: &Shader, launch: &Launch, robust: bool, fusions: &mut Fusions) -> Result<Program, Error> {
+    let divergence = Divergence::new(shader);
+    let program = Program {
+        blocks: vec![],
+        temps: cranelift_entity::PrimaryMap::with_capacity(2 * shader.body.len()),
+        waiting: vec![],
+        wave_size: launch.wave_size,
+        has_two_halves: launch.wave_size == 64 && launch.invocations() > 32,
+        scratch_bytes: shader.info.scratch_bytes,
+    };
+    let structure = Structure::new(shader);
+    let mut selector = Selector {
+        shader,
+        launch,
+        robust,
+        fusions,
+        helpers: fragment::Helpers::new(shader, &structure),
+        structure,
+        in_lanes: banks::values_in_lanes(shader, &divergence),
+        divergence,
+        uses: Uses::new(shader),
+        known_bits: KnownBits::new(shader),
+        program,
+        layout: Default::default(),
+        homes: SecondaryMap::with_capacity(shader.value_count()),
+        producers: SecondaryMap::with_capacity(shader.value_count()),
+        copies: Default::default(),
+        in_scc: None,
+        exec_copy: None,
+        open: vec![],
+        line: 0,
+    };
+    selector.prologue();
+    for (at, &value) in shader.body.iter().enumerate() {
+        selector.line = shader[value].line;
+        selector.drop_helpers_at(at);
+        selector.instruction(at, value)?;
+    }
+    selector.emit(Opcode::s_endpgm, Operand::None, &[]);
+    selector.early_exit();
+    Ok(selector.finish())
+}
+
+impl Selector<'_> {
+    fn prologue(&mut self) {
+        self.start_entry_block();
+        let mut defined: Vec<(Reg, Operand)> = vec![];
+        for (value, instr) in self.shader.iter() {
+            let Some(reg) = Argument::of(instr).map(|argument| self.launch.register_of(argument)) else { continue };
+            self.homes[value] = defined.iter().find(|(known, _)| *known == reg).map(|&(_, home)| home).unwrap_or_else(|| {
+                let home = self.argument(reg);
+                defined.push((reg, home));
+                home
+            });
+        }
+        match self.launch.stage {
+            Stage::Fragment => self.fragment_prologue(),
+            // EXEC means nothing when a geometry wave starts. Its exports are what the rasterizer waits for.
+            Stage::Vertex => {
+                self.emit(Opcode::s_setprio, Operand::None, &[]).mods.imm = 3;
+                self.set_exec(Operand::Const(u32::MAX));
+            }
+            Stage::Compute => {}
+        }
+    }
+
+    fn argument(&mut self, reg: Reg) -> Operand {
+        // Trap temporaries are not allocated, so they can be read where they are.
+        if (Reg::ttmp(0)..Reg::NULL).contains(&reg) {
+            return Operand::Fixed(reg, 1);
+        }
+        let home = self.program.new_temps(if reg.is_vgpr() { Bank::Vector } else { Bank::Scalar }, 1);
+        home.temps().for_each(|temp| self.program.temps[temp].fixed = Some(reg));
+        self.placeholder(home);
+        home
+    }
+
+    fn instruction(&mut self, at: usize, value: Value) -> Result<(), Error> {
+        let instr = &self.shader[value];
+        if !matches!(instr.bits, 0 | 1 | 32) {
+            return Err(Error::Unsupported(format!("{}-bit `{}`", instr.bits, instr.op.name())));
+        }
+        match instr.op {
+            Op::Vec | Op::Mov | Op::Phi | Op::ScalarArg | Op::VectorArg => {}
+            op if op.is(Props::ALU) && instr.bits == 1 => self.boolean(value)?,
+            op if op.is(Props::ALU) => self.alu(value)?,
+            op if op.is(Props::CONTROL) => self.control_flow(at, value),
+            op if op.is(Props::ADDRESSED) => self.memory(value)?,
+            Op::CloseLoop => self.close_loop(value),
+            Op::LoadBuffer => self.load_vertex_data(value),
+            Op::StoreAttribute => self.store_attribute(value),
+            Op::Barrier => self.barrier(instr),
+            Op::ImageAmd => self.image(value),
+            Op::Export => self.export(value),
+            Op::ConstantDataAddress => {
+                let address = self.define(value);
+                self.emit(Opcode::s_add_co_u32, address, &[]).role = Role::ConstantDataAddress;
+            }
+            Op::LoadInput | Op::LoadInterpolatedInput => self.load_input(value),
+            Op::DemoteIf => self.demote(at, value),
+            Op::IsHelper => self.is_helper(value),
+            _ => self.subgroup(value)?,
+        }
+        Ok(())
+    }
+
+    fn missing(&self, value: Value) -> Error {
+        let instr = &self.shader[value];
+        Error::Unsupported(format!("`{}` in a {} shader has no instruction", instr.op.name(), self.launch.stage))
+    }
+
+    #[inline]
+    fn push(&mut self, mut inst: Inst) -> &mut Inst {
+        inst.line = self.line;
+        if inst.opcode.writes_scc() {
+            self.in_scc = None;
+        }
+        if inst.writes_exec() {
+            self.exec_copy = None;
+            self.forget_lane_copies();
+        }
+        self.program.blocks.last_mut().expect("there is an entry block").insts.push_mut(inst)
+    }
+
+    #[inline]
+    fn emit(&mut self, opcode: Opcode, def: Operand, srcs: &[Operand]) -> &mut Inst {
+        self.push(Inst::new(opcode, def, srcs))
+    }
+
+    fn copy(&mut self, to: Operand, from: Operand) {
+        self.push(self.program.copy(to, from));
+    }
+
+    fn placeholder(&mut self, def: Operand) {
+        self.emit(Opcode::s_nop, def, &[]).role = Role::Placeholder;
+    }
+}

@@ -1,0 +1,67 @@
+//! Operations across lanes.
+
+use super::Selector;
+use super::boolean::{FALSE, TRUE};
+use super::opcodes::Mask;
+use crate::Error;
+use crate::mir::Operand;
+use rdnac_isa::{Dpp, Opcode};
+use rdnac_nir::{Op, Value};
+
+impl Selector<'_> {
+    pub(super) fn subgroup(&mut self, value: Value) -> Result<(), Error> {
+        let (instr, src) = (&self.shader[value], self.shader.src(value, 0));
+        let (x, exec) = (self.get(src.lane(0)), self.exec());
+        if matches!(instr.op, Op::QuadSwizzle | Op::ReadFirstInvocation | Op::ReadInvocation) && !self.program.is_vector(x) {
+            self.homes[value] = x;
+            return Ok(());
+        }
+        let def = self.define(value);
+        match instr.op {
+            Op::QuadSwizzle => {
+                self.emit(Opcode::v_mov_b32, def, &[x]).mods.dpp = Some(Dpp::quad_perm(instr.imm[0] as u8));
+                self.note_producer(value);
+            }
+            Op::ReadFirstInvocation => self.copy(def, x),
+            Op::ReadInvocation => {
+                let lane = match self.scalar(self.shader.src(value, 1)) {
+                    Operand::Const(lane) => Operand::Const(lane % 64),
+                    lane => lane,
+                };
+                self.emit(Opcode::v_readlane_b32, def, &[x, lane]);
+            }
+            Op::VoteAny => {
+                self.masked(Mask::And, &[x, exec]);
+                self.mask_op(Mask::Select, def, &[TRUE, FALSE]);
+                self.in_scc = Some(value);
+            }
+            Op::Ballot => {
+                self.mask_op(Mask::And, def.slice(0, self.mask_size()), &[x, exec]);
+                if self.mask_size() == 1 {
+                    self.copy(def.word(1), FALSE);
+                }
+            }
+            Op::Elect => {
+                let first = self.new_sgpr();
+                self.mask_op(Mask::FirstLane, first, &[exec]);
+                self.emit([Opcode::s_lshl_b32, Opcode::s_lshl_b64][self.mask_size() - 1], def, &[Operand::Const(1), first]);
+            }
+            Op::Mbcnt => {
+                let low = if self.mask_size() == 1 { def } else { self.new_vgpr() };
+                self.valu(Opcode::v_mbcnt_lo_u32_b32, low, &[x.into(), self.get(self.shader.src(value, 1)).into()]);
+                if low != def {
+                    self.valu(Opcode::v_mbcnt_hi_u32_b32, def, &[self.get(src.lane(1)).into(), low.into()]);
+                }
+            }
+            Op::InvocationBelow => self.lanes_below(value, def),
+            _ => return Err(self.missing(value)),
+        }
+        Ok(())
+    }
+
+    /// The count is already where a bit-field instruction wants its width.
+    pub(super) fn lanes_below(&mut self, value: Value, def: Operand) {
+        let field = self.scalar(self.shader.src(value, 0));
+        self.mask_op(Mask::Field, def, &[TRUE, field]);
+    }
+}

@@ -1,0 +1,56 @@
+//! What differs between chips.
+
+use crate::Launch;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Target {
+    pub name: &'static str,
+    /// `EF_AMDGPU_MACH` in an ELF header.
+    pub elf_machine: u32,
+    /// VGPRs in one SIMD, counted for wave32.
+    pub vgpr_file: u32,
+    /// Allocation granule, for wave32.
+    pub vgpr_granule: u32,
+    pub max_waves: u32,
+    pub lds_per_cu: u32,
+}
+
+const GFX1201: Target =
+    Target { name: "gfx1201", elf_machine: 0x4e, vgpr_file: 1536, vgpr_granule: 24, max_waves: 16, lds_per_cu: 65536 };
+
+pub const MAX_VGPRS: u32 = 256;
+/// Not counting VCC.
+pub const MAX_SGPRS: u32 = 106;
+
+impl Target {
+    pub const ALL: &[Target] = &[GFX1201, Target { name: "gfx1200", elf_machine: 0x48, ..GFX1201 }];
+
+    pub fn named(name: &str) -> Option<&'static Target> {
+        Target::ALL.iter().find(|target| target.name.eq_ignore_ascii_case(name))
+    }
+
+    /// What the hardware sets aside for a wave that uses this many.
+    pub fn allocated_vgprs(&self, used: u32, wave_size: u32) -> u32 {
+        used.max(1).next_multiple_of(self.vgpr_granule * 32 / wave_size).min(MAX_VGPRS)
+    }
+
+    /// How many waves fit in one SIMD.
+    pub fn waves(&self, vgprs: u32, launch: &Launch) -> u32 {
+        let granule = self.vgpr_granule * 32 / launch.wave_size;
+        let by_vgprs = self.vgpr_file * 32 / launch.wave_size / vgprs.max(1).next_multiple_of(granule);
+        // Each fragment input holds three vertices' worth of a vec4 in LDS.
+        let lds = (launch.lds_bytes + 48 * launch.fragment_inputs.len() as u32).next_multiple_of(1024);
+        let waves_per_group = launch.invocations().div_ceil(launch.wave_size);
+        let by_lds = self.lds_per_cu.checked_div(lds).map_or(u32::MAX, |groups| (groups * waves_per_group).div_ceil(2));
+        self.max_waves.min(by_vgprs).min(by_lds)
+    }
+
+    /// The VGPRs that scheduling may fill, for a shader that needs `demand` in its given order.
+    pub(crate) fn vgpr_budget(&self, demand: u32, launch: &Launch) -> u32 {
+        /// Room to start a few loads early, where that costs no wave.
+        const HEADROOM: u32 = 4;
+        let needed = self.allocated_vgprs(demand, launch.wave_size);
+        let roomy = self.allocated_vgprs(demand + HEADROOM, launch.wave_size);
+        if self.waves(roomy, launch) == self.waves(needed, launch) { roomy } else { needed }
+    }
+}

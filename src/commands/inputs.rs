@@ -1,0 +1,60 @@
+//! Finds and reads shaders.
+
+use super::usage;
+use anyhow::{Context, Result, anyhow, ensure};
+use rdnac_amber::toolchain::{self, Language};
+use std::path::{Path, PathBuf};
+use walkdir::WalkDir;
+
+const MAX_MODULE_BYTES: u64 = 256 << 20;
+
+fn is_spirv(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
+}
+
+/// The shaders under these paths, in a fixed order. In a folder, source files count only if it has no `.spv` file,
+/// so that a shader and what was built from it do not count twice.
+pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut found = vec![];
+    for path in paths {
+        let mut files = files_under(path)?;
+        if path.is_dir() {
+            let has_spirv = files.iter().any(|file| is_spirv(file));
+            files.retain(|file| if has_spirv { is_spirv(file) } else { Language::of_source_file(file).is_some() });
+        }
+        if files.is_empty() {
+            return Err(usage(anyhow!("{}: there is no shader in this folder", path.display())));
+        }
+        found.append(&mut files);
+    }
+    Ok(itertools::Itertools::unique(found.into_iter()).collect())
+}
+
+/// Every file under a path, sorted by name. A link that leads nowhere is listed, and fails when it is read.
+pub fn files_under(path: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = vec![];
+    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+        match entry {
+            Ok(entry) => files.extend((!entry.file_type().is_dir()).then(|| entry.into_path())),
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => match error.path().filter(|path| error.depth() > 0 && path.is_symlink()) {
+                Some(link) => files.push(link.into()),
+                None => return Err(usage(anyhow!("{error}"))),
+            },
+        }
+    }
+    Ok(files)
+}
+
+/// A module's words. GLSL and SPIR-V assembly are built first.
+pub fn read(path: &Path) -> Result<Vec<u32>> {
+    if Language::of_source_file(path).is_some() {
+        return Ok(toolchain::build_file(path)?);
+    }
+    let file = std::fs::File::open(path)?;
+    let size = file.metadata()?.len();
+    ensure!(size <= MAX_MODULE_BYTES, "too large: a module is limited to {MAX_MODULE_BYTES} bytes");
+    let mut bytes = Vec::with_capacity(size as usize);
+    std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_MODULE_BYTES), &mut bytes).context("cannot read it")?;
+    Ok(rdnac::words_from_bytes(&bytes)?)
+}

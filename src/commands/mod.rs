@@ -1,0 +1,50 @@
+//! One file for each command, and what they share.
+
+mod batch;
+mod compile;
+mod diff;
+mod inputs;
+mod options;
+mod output;
+mod replay;
+
+pub use options::CompileOptions;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Compile(compile::Args),
+    Replay(replay::Args),
+    Diff(diff::Args),
+}
+
+impl Command {
+    pub fn run(self) -> anyhow::Result<Status> {
+        match self {
+            Command::Compile(args) => compile::run(args),
+            Command::Replay(args) => replay::run(args),
+            Command::Diff(args) => diff::run(args),
+        }
+    }
+}
+
+/// How a command ended, when it has said all that there is to say.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Status {
+    Success,
+    Failure,
+}
+
+impl Status {
+    pub fn success_if(succeeded: bool) -> Status {
+        if succeeded { Status::Success } else { Status::Failure }
+    }
+}
+
+/// An error that gets exit status 2.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+pub struct Usage(pub anyhow::Error);
+
+pub fn usage(error: impl Into<anyhow::Error>) -> anyhow::Error {
+    Usage(error.into()).into()
+}

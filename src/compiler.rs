@@ -1,0 +1,120 @@
+use crate::{Binary, EntryPoint, Error, Module, Options, OptionsError, SpecValue, Target};
+use rdnac_backend_rdna::FUSIONS;
+use rdnac_nir::Shader;
+use rdnac_nir::pipeline::{Layout, State};
+use rdnac_passes::{BUILT_IN, RuleOptions, Rules};
+use rdnac_rules::{RuleSet, TargetOptions};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+use wildmatch::WildMatch;
+
+/// What every RDNA chip has.
+const RDNA_OPTIONS: TargetOptions = TargetOptions::HAS_BFE
+    .union(TargetOptions::HAS_BFM)
+    .union(TargetOptions::HAS_BITFIELD_SELECT)
+    .union(TargetOptions::HAS_FMULZ)
+    .union(TargetOptions::FUSE_FFMA);
+
+/// Hears each pass's name and duration, and sees the shader after it while that is still NIR.
+pub type Observer<'a> = &'a mut dyn FnMut(&'static str, Option<&Shader>, Duration);
+
+/// Compiles any number of shaders, from any number of threads.
+pub struct Compiler {
+    pub(crate) options: Options,
+    pub(crate) target: &'static Target,
+    pub(crate) rules: Rules,
+    pub(crate) disabled_fusions: u64,
+}
+
+/// What a pipeline says of one shader. The default is a shader compiled alone.
+#[derive(Default)]
+pub struct Request<'a> {
+    pub specialization: BTreeMap<u32, SpecValue>,
+    /// Takes precedence over the compiler's.
+    pub wave_size: Option<u32>,
+    /// Takes precedence over the bindings that the module declares.
+    pub layout: Option<Layout>,
+    pub robust: bool,
+    /// After this many rules have fired, only required ones do.
+    pub rule_limit: Option<usize>,
+    pub observer: Option<Observer<'a>>,
+}
+
+pub struct Compiled {
+    pub binary: Binary,
+    /// The NIR that the backend was given.
+    pub shader: Shader,
+    pub state: State,
+    /// The rules that fired, in order. See [`Compiler::rule_name`].
+    pub firings: Vec<u32>,
+    /// The ids of the module's specialization constants.
+    pub spec_ids: Vec<u32>,
+}
+
+impl Compiler {
+    pub fn new(options: Options) -> Result<Compiler, OptionsError> {
+        let mut set = Cow::Borrowed(&BUILT_IN);
+        for file in options.rule_files.iter().rev() {
+            set.to_mut().prepend(&file.name, &file.text)?;
+        }
+        Compiler::with_rules(options, set)
+    }
+
+    /// The same compiler with one more rule or fusion switched off.
+    pub fn without(&self, name: &str) -> Result<Compiler, OptionsError> {
+        let mut options = self.options.clone();
+        options.disabled.push(name.into());
+        Compiler::with_rules(options, self.rules.set.clone())
+    }
+
+    fn with_rules(options: Options, set: Cow<'static, RuleSet>) -> Result<Compiler, OptionsError> {
+        let target = Target::named(&options.target).ok_or_else(|| OptionsError::Target(options.target.clone()))?;
+        if let Some(size) = options.wave_size.filter(|size| !matches!(size, 32 | 64)) {
+            return Err(OptionsError::WaveSize(size));
+        }
+        let mut rule_options = RuleOptions { target: RDNA_OPTIONS, disabled: vec![], only_required: !options.optimize };
+        for (name, value) in &options.target_options {
+            rule_options.target.set(TargetOptions::named(name).map_err(OptionsError::TargetOption)?, *value);
+        }
+        let mut disabled_fusions = 0;
+        for pattern in &options.disabled {
+            let glob = WildMatch::new(pattern);
+            let fusions = FUSIONS.iter().rev().fold(0, |mask, fusion| mask << 1 | u64::from(glob.matches(fusion.name)));
+            disabled_fusions |= fusions;
+            if fusions == 0 || set.rules.iter().any(|rule| glob.matches(set.name(rule))) {
+                rule_options.disabled.push(pattern.clone());
+            }
+        }
+        Ok(Compiler { rules: Rules::new(set, &rule_options)?, options, target, disabled_fusions })
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// The rules of the [`Options::rule_files`], then the built-in ones.
+    pub fn rules(&self) -> &RuleSet {
+        &self.rules.set
+    }
+
+    pub fn rule_name(&self, rule: u32) -> &str {
+        self.rules.name(rule)
+    }
+
+    /// A fault of ours in one shader is an error like any other, so that it cannot end a run over many.
+    pub fn compile(&self, module: &Module, entry: &EntryPoint, request: Request) -> Result<Compiled, Error> {
+        let specialization = request.specialization.clone();
+        catch_unwind(AssertUnwindSafe(|| self.run_pipeline(module, entry, request))).unwrap_or_else(|panic| {
+            // The passes trust their input. Checking it only now keeps that cost away from valid shaders.
+            let options = rdnac_frontend::Options { specialization, wave_size: self.options.wave_size };
+            let checked = catch_unwind(AssertUnwindSafe(|| module.translate(entry, &options).map(|translated| rdnac_nir::validate(&translated.shader))));
+            if let Ok(Ok(Err(error))) = checked {
+                return Err(rdnac_frontend::Error::Invalid(format!("an instruction is malformed: {}", error.problem)).into());
+            }
+            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            Err(Error::Internal(message.unwrap_or("a panic").into()))
+        })
+    }
+}
