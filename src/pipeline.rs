@@ -19,9 +19,11 @@ pub const PASS_NAMES: &[&str] = &[
     "float_flags",
     "vector_rules",
     "scalarize",
-    "simplify",
-    "unroll_loops",
+    "hoist_inputs",
+"simplify",
+"unroll_loops",
     "lower_locals",
+"dead_code",
     "lower_non_uniform",
     "lower_abi",
     "vectorize_memory",
@@ -54,7 +56,11 @@ impl Compiler {
             }
         });
         passes.run("vector_rules", |shader| simplify(shader, Phase::Vector))?;
-        passes.run("scalarize", scalarize);
+        passes.run("scalarize", |shader| {
+            shader.compact();
+            scalarize(shader);
+        });
+        passes.run("hoist_inputs", hoist_inputs);
         passes.run("simplify", |shader| simplify(shader, Phase::Main))?;
         for _ in 0..if options.optimize { MAX_UNROLL_ROUNDS } else { 0 } {
             let unrolled = passes.run("unroll_loops", unroll_loops);
@@ -69,11 +75,13 @@ impl Compiler {
         }
         if passes.run("lower_locals", lower_locals) {
             passes.run("promote_locals", promote_locals);
-            passes.run("simplify", |shader| simplify(shader, Phase::Main))?;
+            passes.run("dead_code", remove_dead_code);
         }
         passes.run("lower_non_uniform", lower_non_uniform);
         let launch = passes.run("lower_abi", |shader| backend::lower_abi(shader, &state, self.target))?;
+        passes.run("hoist_inputs", hoist_inputs);
         passes.run("simplify", |shader| simplify(shader, Phase::Main))?;
+        passes.shader.compact();
         if options.optimize {
             passes.run("vectorize_memory", |shader| vectorize_memory(shader, state.robust));
         }

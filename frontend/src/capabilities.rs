@@ -39,6 +39,7 @@ const SUPPORTED: &[Capability] = &[
     StorageImageReadWithoutFormat,
     StorageImageWriteWithoutFormat,
     ImageReadWriteLodAMD,
+    FragmentMaskAMD,
     UniformBufferArrayDynamicIndexing,
     SampledImageArrayDynamicIndexing,
     StorageBufferArrayDynamicIndexing,

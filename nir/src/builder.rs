@@ -15,12 +15,14 @@ pub struct Builder<'a> {
 impl Deref for Builder<'_> {
     type Target = Shader;
 
+    #[inline]
     fn deref(&self) -> &Shader {
         self.shader
     }
 }
 
 impl DerefMut for Builder<'_> {
+    #[inline]
     fn deref_mut(&mut self) -> &mut Shader {
         self.shader
     }

@@ -1,7 +1,7 @@
 //! Instructions and their operands.
 
 use crate::Op;
-use crate::op::Props;
+use crate::op::{Bits, Props};
 use crate::op::index::ImageAccess;
 use cranelift_entity::entity_impl;
 
@@ -64,6 +64,15 @@ impl Src {
     #[inline]
     pub fn select(self, lanes: impl IntoIterator<Item = usize>) -> Src {
         Src::swizzled(self.value(), lanes.into_iter().map(|i| self.swizzle(i)))
+    }
+
+    /// A bit for each lane of the value that is read.
+    #[inline]
+    pub fn lanes_read(self) -> u16 {
+        match self.lanes() {
+            1 => 1 << self.swizzle(0),
+            lanes => (0..lanes).fold(0, |mask, i| mask | 1 << self.swizzle(i)),
+        }
     }
 
     /// Repeats a scalar. A vector is returned as it is.
@@ -182,6 +191,11 @@ impl Instr {
     #[inline]
     pub fn lanes(&self) -> usize {
         self.lanes.into()
+    }
+
+    #[inline]
+    pub fn as_constant(&self) -> Option<Bits> {
+        (self.op == Op::Const).then(|| Bits { value: u64::from(self.imm[0]) | u64::from(self.imm[1]) << 32, width: self.bits })
     }
 
     /// The `loop` or `block` that a `break` leaves.

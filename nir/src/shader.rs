@@ -2,7 +2,7 @@
 
 use crate::op::Bits;
 use crate::{Instr, Op, Src, Value};
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 use std::ops::{Index, IndexMut};
 
@@ -149,15 +149,6 @@ impl Shader {
         self.instrs.push(instr)
     }
 
-    /// A new instruction like `value`, not placed in the body.
-    pub fn duplicate(&mut self, value: Value) -> Value {
-        let mut instr = self[value];
-        let range = Self::src_range(&instr);
-        instr.first_src = self.srcs.len() as u32;
-        self.srcs.extend_from_within(range);
-        self.instrs.push(instr)
-    }
-
     #[inline]
     fn src_range(instr: &Instr) -> std::ops::Range<usize> {
         instr.first_src as usize..instr.first_src as usize + usize::from(instr.src_count)
@@ -233,9 +224,7 @@ impl Shader {
     /// The constant that every lane of `src` is.
     #[inline]
     pub fn as_constant(&self, src: Src) -> Option<Bits> {
-        let instr = &self[src.value()];
-        (instr.op == Op::Const)
-            .then(|| Bits { value: u64::from(instr.imm[0]) | u64::from(instr.imm[1]) << 32, width: instr.bits })
+        self[src.value()].as_constant()
     }
 
     #[inline]
@@ -293,11 +282,43 @@ impl Shader {
     pub fn resolve_srcs(&mut self, value: Value) -> bool {
         let mut changed = false;
         for i in Self::src_range(&self.instrs[value]) {
-            let resolved = self.resolve(self.srcs[i]);
-            changed |= resolved != self.srcs[i];
-            self.srcs[i] = resolved;
+            let src = self.srcs[i];
+            if matches!(self.op(src), Op::Mov | Op::Vec) {
+                self.srcs[i] = self.resolve_copy(src);
+                changed |= self.srcs[i] != src;
+            }
         }
         changed
+    }
+
+    /// Drops every instruction that is not in the body and renumbers the rest, which keeps side tables small.
+    pub fn compact(&mut self) {
+        let (old, old_srcs) = (std::mem::take(&mut self.instrs), std::mem::take(&mut self.srcs));
+        let room = 2 * self.body.len();
+        (self.instrs, self.srcs) = (PrimaryMap::with_capacity(room), Vec::with_capacity(2 * room));
+        self.interned.clear();
+        self.add(Instr::effect(Op::Undef), &[]);
+        let mut renamed = vec![Value::default(); old.len()];
+        for value in &mut self.body {
+            renamed[value.index()] = self.instrs.push(old[*value]);
+            *value = renamed[value.index()];
+        }
+        for at in 0..self.body.len() {
+            let instr = &mut self.instrs[self.body[at]];
+            let srcs = &old_srcs[Self::src_range(instr)];
+            instr.first_src = self.srcs.len() as u32;
+            if matches!(instr.op, Op::Break | Op::CloseLoop) {
+                instr.imm[0] = renamed[instr.imm[0] as usize].as_u32();
+            }
+            for &src in srcs {
+                let new = &mut renamed[src.value().index()];
+                if *new == Value::default() && src.is_some() {
+                    let floating = &old[src.value()];
+                    *new = self.intern(floating.bits, floating.as_constant().map(|constant| constant.value)).value();
+                }
+                self.srcs.push(src.with_value(*new));
+            }
+        }
     }
 
     /// The phis at the start of `instrs`.

@@ -21,9 +21,10 @@ pub fn close_loops(shader: &mut Shader) {
     let mut loops: Vec<Loop> = vec![];
     let mut current = None;
     // The innermost loop around each definition.
-    let mut homes = SecondaryMap::<Value, Option<usize>>::new();
+    let mut homes = SecondaryMap::<Value, Option<u32>>::with_capacity(shader.value_count());
     let mut closed: FxHashMap<Src, Value> = FxHashMap::default();
-    let mut copies = SecondaryMap::<Value, Vec<Value>>::new();
+    let mut copies = FxHashMap::<Value, Vec<Value>>::default();
+let mut follows_region = false;
     for at in 0..shader.body.len() {
         let user = shader.body[at];
         match shader[user].op {
@@ -32,21 +33,22 @@ pub fn close_loops(shader: &mut Shader) {
                 current = Some(loops.len() - 1);
             }
             Op::EndLoop => current = current.and_then(|inner| loops[inner].outer),
-            _ => homes[user] = current,
+            _ => homes[user] = current.map(|index| index as u32),
         }
         // A phi after a loop's end reads its operands at the breaks, still inside the loop.
-        if shader[user].op == Op::Phi && follows_region(shader, at) {
+        follows_region = matches!(shader[user].op, Op::EndLoop | Op::EndBlock) || (follows_region && shader[user].op == Op::Phi);
+if follows_region {
             continue;
         }
         for operand in 0..shader.srcs(user).len() {
             let src = shader.src(user, operand);
-            let around = std::iter::successors(homes[src.value()], |&inner| loops[inner].outer);
+            let around = std::iter::successors(homes[src.value()].map(|index| index as usize), |&inner| loops[inner].outer);
             let Some(left) = around.take_while(|&index| loops[index].end < at).last() else { continue };
             let mut lanes = vec![];
             for lane in src.scalars() {
                 let copy = *closed.entry(lane).or_insert_with(|| {
                     let copy = shader.add(Instr::new(Op::CloseLoop, shader.bits(lane), 1), &[lane]);
-                    copies[lane.value()].push(copy);
+                    copies.entry(lane.value()).or_default().push(copy);
                     copy
                 });
                 shader[copy].imm[0] = loops[left].marker.as_u32();
@@ -56,25 +58,24 @@ pub fn close_loops(shader: &mut Shader) {
                 [lane] => lane,
                 _ => {
                     let vector = shader.add(Instr::new(Op::Vec, shader.bits(src), lanes.len()), &lanes);
-                    copies[src.value()].push(vector);
+                    copies.entry(src.value()).or_default().push(vector);
                     homes[vector] = None;
                     shader.whole(vector)
                 }
             };
         }
     }
-    // Copies wait until the phis that they follow are over.
+    if copies.is_empty() {
+return;
+}
+// Copies wait until the phis that they follow are over.
     let mut waiting = vec![];
     shader.rewrite(|b, value| {
         if b[value].op != Op::Phi {
             b.body.append(&mut waiting);
         }
-        waiting.append(&mut copies[value]);
+        waiting.extend(copies.remove(&value).into_iter().flatten());
         true
     });
 }
 
-fn follows_region(shader: &Shader, at: usize) -> bool {
-    let marker = shader.body[..at].iter().rev().map(|&value| shader[value].op).find(|&op| op != Op::Phi);
-    matches!(marker, Some(Op::EndLoop | Op::EndBlock))
-}

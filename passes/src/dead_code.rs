@@ -1,7 +1,8 @@
 //! Removes everything that no side effect depends on: values, copies and whole constructs.
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntityRef;
+use rdnac_nir::analysis::Uses;
 use rdnac_nir::{Op, Shader, Value};
 
 /// What else an instruction needs, besides its operands.
@@ -13,11 +14,20 @@ struct Needs {
     next_part: PackedOption<Value>,
 }
 
-/// Says whether an `if` went, which may let the constructs around it be simplified.
-pub fn remove_dead_code(shader: &mut Shader) -> bool {
-    let mut needs = SecondaryMap::<Value, Needs>::new();
-    needs.resize(shader.value_count());
-    let mut pending = vec![];
+pub fn remove_dead_code(shader: &mut Shader) {
+    sweep_dead_code(shader, |_, _| {});
+}
+
+/// Also counts the uses that remain, and says whether an `if` went, which may simplify the constructs around it.
+pub(crate) fn remove_dead_code_and_count(shader: &mut Shader, uses: &mut Uses) -> bool {
+    *uses = Uses::none(shader);
+    sweep_dead_code(shader, |shader, user| uses.add(shader, user))
+}
+
+#[inline]
+fn sweep_dead_code(shader: &mut Shader, mut keep: impl FnMut(&Shader, Value)) -> bool {
+    let mut needs = vec![Needs::default(); shader.value_count()];
+    let mut pending = Vec::with_capacity(256);
     let mut open: Vec<Value> = vec![];
     let mut last_closed = None;
     for (value, instr) in shader.iter() {
@@ -33,7 +43,7 @@ pub fn remove_dead_code(shader: &mut Shader) -> bool {
                 last_closed = open.pop();
                 owner = last_closed;
                 // Without a way out, a loop or block decides what can be reached.
-                if instr.op != Op::EndIf && owner.is_some_and(|region| needs[region].next_part.is_none()) {
+                if instr.op != Op::EndIf && owner.is_some_and(|region| needs[region.index()].next_part.is_none()) {
                     pending.push(value);
                 }
             }
@@ -42,26 +52,33 @@ pub fn remove_dead_code(shader: &mut Shader) -> bool {
             _ if instr.has_side_effects() => pending.push(value),
             _ => {}
         }
-        needs[value].construct = construct.into();
+        needs[value.index()].construct = construct.into();
         if let Some(owner) = owner {
-            needs[value].next_part = std::mem::replace(&mut needs[owner].next_part, value.into());
+            needs[value.index()].next_part = std::mem::replace(&mut needs[owner.index()].next_part, value.into());
         }
     }
 
-    let mut live = EntitySet::with_capacity(shader.value_count());
-    pending.iter().for_each(|&root| _ = live.insert(root));
+    let mut live = vec![false; shader.value_count()];
+    pending.iter().for_each(|root| live[root.index()] = true);
     while let Some(value) = pending.pop() {
         shader.resolve_srcs(value);
-        let Needs { construct, next_part } = needs[value];
-        let operands = shader.srcs(value).iter().map(|src| src.value());
-        pending.extend(operands.chain(construct.expand()).chain(next_part.expand()).filter(|&needed| live.insert(needed)));
+        keep(shader, value);
+        let mut need = |needed: Value| {
+            if !std::mem::replace(&mut live[needed.index()], true) {
+                pending.push(needed);
+            }
+        };
+        let Needs { construct, next_part } = needs[value.index()];
+        construct.expand().into_iter().for_each(&mut need);
+        next_part.expand().into_iter().for_each(&mut need);
+        shader.srcs(value).iter().for_each(|src| need(src.value()));
     }
 
     let mut body = std::mem::take(&mut shader.body);
     let mut lost_if = false;
     body.retain(|&value| {
-        lost_if |= !live.contains(value) && shader[value].op == Op::If;
-        live.contains(value)
+        lost_if |= !live[value.index()] && shader[value].op == Op::If;
+        live[value.index()]
     });
     shader.body = body;
     lost_if

@@ -5,7 +5,7 @@
 //! serves, and a joined store that of the last.
 
 use itertools::Itertools;
-use rdnac_nir::analysis::{Divergence, IntFacts, KnownBits, Uses};
+use rdnac_nir::analysis::{Divergence, IntFacts, Uses, known_bits};
 use rdnac_nir::op::Props;
 use rdnac_nir::op::index::memory::{DATA, OFFSET, RESOURCE};
 use rdnac_nir::{Flags, Instr, Op, Shader, Src, Value};
@@ -54,7 +54,7 @@ struct Group {
 struct Vectorizer<'a> {
     shader: &'a mut Shader,
     robust: bool,
-    known_bits: KnownBits,
+    
     divergence: Divergence,
     /// New instructions, each with the position that it goes before.
     joined: Vec<(usize, Value)>,
@@ -62,8 +62,8 @@ struct Vectorizer<'a> {
 
 /// With `robust`, an access whose address wraps past 2^32 must stay separate from one whose address does not.
 pub fn vectorize_memory(shader: &mut Shader, robust: bool) {
-    let (uses, known_bits, divergence) = (Uses::new(shader), KnownBits::new(shader), Divergence::new(shader));
-    let mut vectorizer = Vectorizer { shader, robust, known_bits, divergence, joined: vec![] };
+    let (uses, divergence) = (Uses::new(shader), Divergence::new(shader));
+    let mut vectorizer = Vectorizer { shader, robust, divergence, joined: vec![] };
     let mut groups: Vec<Group> = vec![];
     for at in 0..vectorizer.shader.body.len() {
         let shader = &*vectorizer.shader;
@@ -118,7 +118,7 @@ impl Vectorizer<'_> {
     fn join(&mut self, mut group: Group) {
         let template = self.shader[group.first];
         let (resource, offset) = (self.shader.src(group.first, RESOURCE), self.shader.src(group.first, OFFSET));
-        let facts = self.known_bits.get(self.shader, offset);
+        let facts = known_bits(self.shader, offset);
         let body = |shader: &Shader, word: &Word| shader.body[word.at];
         let flags = group.words.iter().fold(template.flags, |flags, word| flags | self.shader[body(self.shader, word)].flags);
         // The scalar unit reads 16 words at once, and skipping a few costs it nothing.
@@ -138,7 +138,7 @@ impl Vectorizer<'_> {
             let mut count = 1;
             while rest.get(count).is_some_and(|word| {
                 // A descriptor must not be split, nor start off its alignment in the registers.
-                let own_end = self.shader[body(self.shader, word)].lanes() - word.lane;
+                let own_end = self.shader[body(self.shader, word)].lanes().saturating_sub(word.lane);
                 let reach = if template.op == Op::LoadGlobal { 4 * own_end as u32 } else { 4 };
                 word.base - first.base + reach <= max_bytes
                     && word.base - rest[count - 1].base <= max_step

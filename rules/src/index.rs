@@ -66,21 +66,25 @@ impl Index {
         Index { roots: roots.collect(), variants: variants.into(), masks: masks.into() }
     }
 
-    /// The variants, among the `enabled` ones, that fit these opcodes, in the order in which to try them.
+    /// The first variant, among the `enabled` ones that fit these opcodes, that `accepts` takes.
     #[inline]
-    pub fn candidates(&self, root: Op, operands: [Op; OPERANDS], enabled: &[u64]) -> impl Iterator<Item = Variant> {
-        let (first, end) = (self.roots[root as usize] as usize, self.roots[root as usize + 1] as usize);
-        (first / 64..end.div_ceil(64)).flat_map(move |word| {
-            let below = |limit: usize| u64::MAX.checked_shl(limit.saturating_sub(64 * word) as u32).map_or(u64::MAX, |above| !above);
-            let mut fits = enabled[word] & below(end) & !below(first);
+    pub fn find(&self, root: Op, operands: [Op; OPERANDS], enabled: &[u64], mut accepts: impl FnMut(Variant) -> bool) -> Option<Variant> {
+        let (mut next, end) = (self.roots[root as usize] as usize, self.roots[root as usize + 1] as usize);
+        while next < end {
+            let word = next / 64;
+            let mut fits = enabled[word] & u64::MAX << (next % 64) & u64::MAX >> (64 * word + 64).saturating_sub(end);
             for (position, op) in operands.into_iter().enumerate() {
                 fits &= self.masks[mask_position(word, position, op)];
             }
-            std::iter::from_fn(move || {
-                let bit = (fits != 0).then(|| fits.trailing_zeros() as usize)?;
+            while fits != 0 {
+                let variant = self.variants[64 * word + fits.trailing_zeros() as usize];
+                if accepts(variant) {
+                    return Some(variant);
+                }
                 fits &= fits - 1;
-                Some(self.variants[64 * word + bit])
-            })
-        })
+            }
+            next = 64 * word + 64;
+        }
+        None
     }
 }

@@ -8,6 +8,7 @@ use crate::mir::{Bank, Operand};
 use crate::{Error, FUSIONS};
 use rdnac_isa::Opcode::{self, *};
 use rdnac_isa::{Dpp, flag};
+use rdnac_nir::analysis::known_bits;
 use rdnac_nir::op::Props;
 use rdnac_nir::{DenormMode, Op, Src, Value};
 use smallvec::SmallVec;
@@ -56,7 +57,7 @@ impl Selector<'_> {
     }
 
     fn fits_24_bits(&self, factors: &[Src]) -> bool {
-        factors.iter().all(|&factor| self.known_bits.get(self.shader, factor).max < 1 << 24)
+        factors.iter().all(|&factor| known_bits(self.shader, factor).max < 1 << 24)
     }
 
     fn vector_alu(&mut self, op: Op, def: Operand, srcs: &[Src]) -> Option<()> {

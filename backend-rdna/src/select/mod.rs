@@ -21,7 +21,7 @@ use crate::mir::{Bank, Inst, Operand, Program, Role};
 use crate::{Error, Fusions, Launch};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rdnac_isa::{Opcode, Reg};
-use rdnac_nir::analysis::{Divergence, KnownBits, Structure, Uses};
+use rdnac_nir::analysis::{Divergence, Structure, Uses};
 use rdnac_nir::op::Props;
 use rdnac_nir::{Op, Shader, Stage, Value};
 
@@ -33,7 +33,7 @@ struct Selector<'a> {
     structure: Structure,
     divergence: Divergence,
     uses: Uses,
-    known_bits: KnownBits,
+    
     /// The values that live in VGPRs, and the Booleans that are valid only in active lanes.
     in_lanes: EntitySet<Value>,
 
@@ -74,7 +74,7 @@ pub fn select(shader: &Shader, launch: &Launch, robust: bool, fusions: &mut Fusi
         in_lanes: banks::values_in_lanes(shader, &divergence),
         divergence,
         uses: Uses::new(shader),
-        known_bits: KnownBits::new(shader),
+        
         program,
         layout: Default::default(),
         homes: SecondaryMap::with_capacity(shader.value_count()),
@@ -136,7 +136,8 @@ impl Selector<'_> {
             return Err(Error::Unsupported(format!("{}-bit `{}`", instr.bits, instr.op.name())));
         }
         match instr.op {
-            Op::Vec | Op::Mov | Op::Phi | Op::ScalarArg | Op::VectorArg => {}
+            Op::Vec => self.place_address(value),
+ Op::Mov | Op::Phi | Op::ScalarArg | Op::VectorArg => {}
             op if op.is(Props::ALU) && instr.bits == 1 => self.boolean(value)?,
             op if op.is(Props::ALU) => self.alu(value)?,
             op if op.is(Props::CONTROL) => self.control_flow(at, value),

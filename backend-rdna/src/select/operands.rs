@@ -168,7 +168,17 @@ impl Selector<'_> {
 
     /// The value must be the same in all active lanes.
     pub(super) fn in_sgprs(&mut self, src: Src) -> Operand {
+        if self.shader.op(src) == Op::Vec && self.homes[src.value()] != Operand::None && src == self.shader.whole(src.value()) {
+            return self.homes[src.value()];
+        }
         self.gather(&self.words(src), Bank::Scalar)
+    }
+
+    /// Vectors are gathered where they are used, except that a widened pointer is worth keeping for all its uses.
+    pub(super) fn place_address(&mut self, vector: Value) {
+        if let &[low, high] = self.shader.srcs(vector) && self.shader.op(low) == Op::ScalarArg && self.shader.as_u32(high) == Some(crate::abi::ADDRESS_HIGH) {
+            self.homes[vector] = self.fresh_copy(&[self.get(low), self.get(high)], Bank::Scalar);
+        }
     }
 
     /// A constant or an SGPR.

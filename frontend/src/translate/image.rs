@@ -39,6 +39,13 @@ impl<'b> Translator<'b> {
                 let texel = self.emit_access(&access, Instr::new(Op::ImageLoad, 32, 4));
                 texel.select(0..self.ty(inst.word(0)?)?.lanes().min(4))
             }
+            // These chips store every sample, so each sample is its own fragment.
+            Spv::FragmentMaskFetchAMD => self.b.u32(0x7654_3210),
+            Spv::FragmentFetchAMD => {
+                let mut access = self.texel_access(inst, 2, inst.operands.len())?;
+                access.srcs[tex::LOD] = self.src32(inst, 4)?;
+                self.emit_access(&access, Instr::new(Op::ImageLoad, 32, 4))
+            }
             Spv::ImageWrite => {
                 let mut access = self.texel_access(inst, 0, 3)?;
                 access.srcs[tex::DATA] = self.src(inst, 2)?;

@@ -1,8 +1,8 @@
 //! What is known of a float: an interval, and whether it may be NaN or have a fraction.
 
-use crate::op::Bits;
+use crate::op::{Bits, Kind};
 use crate::{Op, Shader, Src, Value};
-use cranelift_entity::SecondaryMap;
+
 
 /// Holds every result that is not NaN. The sign of zero is not tracked.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -100,34 +100,39 @@ impl FloatRange {
     }
 }
 
-/// Derived in program order, like [`KnownBits`](super::KnownBits). A loop's phis know nothing.
-#[derive(Default)]
-pub struct FloatRanges(SecondaryMap<Value, FloatRange>);
+/// How many instructions one query may look at. It ends the walk around a loop, too.
+const FUEL: u32 = 16;
 
-impl FloatRanges {
-    #[inline]
-    pub fn get(&self, shader: &Shader, src: Src) -> FloatRange {
-        match shader.as_constant(src).map(Bits::to_f64) {
+pub fn float_range(shader: &Shader, src: Src) -> FloatRange {
+    Query { shader, fuel: FUEL }.range(src)
+}
+
+struct Query<'a> {
+    shader: &'a Shader,
+    fuel: u32,
+}
+
+impl Query<'_> {
+    fn range(&mut self, src: Src) -> FloatRange {
+        let src = self.shader.resolve(src);
+        match self.shader.as_constant(src).map(Bits::to_f64) {
             Some(value) if value.is_nan() => FloatRange::default(),
             Some(value) => FloatRange { min: value, max: value, maybe_nan: false, integral: value.floor() == value },
-            None => self.0[src.value()],
+            None => self.derive(src.value()).map_or_else(FloatRange::default, |range| range.rounded(self.shader.bits(src))),
         }
     }
 
-    #[inline]
-    pub fn update(&mut self, shader: &Shader, value: Value) {
-        if let Some(range) = self.derive(shader, value) {
-            self.0[value] = range.rounded(shader[value].bits);
+    fn derive(&mut self, value: Value) -> Option<FloatRange> {
+        let (shader, instr, srcs) = (self.shader, &self.shader[value], self.shader.srcs(value));
+        self.fuel = self.fuel.checked_sub(1).filter(|_| instr.lanes == 1 && instr.bits >= 16)?;
+        if matches!(instr.op, Op::Phi | Op::Bcsel) {
+            return srcs[usize::from(instr.op == Op::Bcsel)..].iter().map(|&src| self.range(src)).reduce(FloatRange::either);
         }
-    }
-
-    #[inline]
-    fn derive(&self, shader: &Shader, value: Value) -> Option<FloatRange> {
-        let (instr, srcs) = (&shader[value], shader.srcs(value));
-        if instr.lanes != 1 || instr.bits < 16 {
-            return None;
+        let mut ranges = [FloatRange::default(); 3];
+        for (i, _) in instr.op.info().inputs.iter().enumerate().filter(|(_, input)| input.kind == Kind::Float) {
+            ranges[i] = if i == 1 && srcs[0] == srcs[1] { ranges[0] } else { self.range(srcs[i]) };
         }
-        let src = |i: usize| self.get(shader, srcs[i]);
+        let src = |i: usize| ranges[i];
         let product = || if srcs[0] == srcs[1] { src(0).magnitude().times(src(0).magnitude()) } else { src(0).times(src(1)) };
         let rounded = |round: fn(f64) -> f64| {
             FloatRange { integral: true, ..src(0) }.with_bounds(round(src(0).min), round(src(0).max))
@@ -135,9 +140,7 @@ impl FloatRanges {
         let nan_if = |maybe_nan: bool, min: f64, max: f64| FloatRange { maybe_nan, ..FloatRange::between(min, max) };
         let integer_limit = || 2f64.powi(shader.bits(srcs[0]).into());
         Some(match instr.op {
-            Op::Mov | Op::Fcanonicalize | Op::F2f => src(0),
-            Op::Bcsel => src(1).either(src(2)),
-            Op::Phi => (0..srcs.len()).map(src).reduce(FloatRange::either)?,
+            Op::Fcanonicalize | Op::F2f => src(0),
             Op::Fneg => src(0).negated(),
             Op::Fabs => src(0).magnitude(),
             Op::Fadd => src(0).plus(src(1)),

@@ -2,18 +2,12 @@
 
 use crate::op::Bits;
 use crate::{Op, Shader, Src, Value};
-use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct IntFacts {
     pub low_zeros: u8,
     pub max: u64,
-}
-
-impl Default for IntFacts {
-    fn default() -> IntFacts {
-        IntFacts { low_zeros: 0, max: u64::MAX }
-    }
 }
 
 impl IntFacts {
@@ -32,77 +26,61 @@ impl IntFacts {
     }
 }
 
-/// Facts are derived in program order, each from its operands', so they do not depend on who asks first.
-#[derive(Default)]
-pub struct KnownBits(SecondaryMap<Value, IntFacts>);
+/// How many instructions one query may look at. Nothing is cached, so an answer never depends on earlier queries.
+const FUEL: u32 = 40;
 
-/// How far a loop phi looks into the computation of its next value.
-const BACK_EDGE_DEPTH: u32 = 5;
+pub fn known_bits(shader: &Shader, src: Src) -> IntFacts {
+    Query { shader, fuel: FUEL, assumed: SmallVec::new() }.facts(src)
+}
 
-impl KnownBits {
-    pub fn new(shader: &Shader) -> KnownBits {
-        let mut known = KnownBits::default();
-        let mut in_header = false;
-        for (value, instr) in shader.iter() {
-            in_header = instr.op == Op::Loop || (in_header && instr.op == Op::Phi);
-            match instr.op {
-                Op::Phi if in_header => known.update_loop_phi(shader, value),
-                _ => known.update(shader, value),
-            }
+struct Query<'a> {
+    shader: &'a Shader,
+    fuel: u32,
+    /// The phis that are being looked through, with the low zeros that each is assumed to have.
+    assumed: SmallVec<[(Value, u8); 4]>,
+}
+
+impl Query<'_> {
+    fn facts(&mut self, src: Src) -> IntFacts {
+        let (shader, src) = (self.shader, self.shader.resolve(src));
+        if let Some(Bits { value, width }) = shader.as_constant(src) {
+            return IntFacts { low_zeros: (value.trailing_zeros() as u8).min(width), max: value };
         }
-        known
-    }
-
-    #[inline]
-    pub fn get(&self, shader: &Shader, src: Src) -> IntFacts {
-        match shader.as_constant(src) {
-            Some(Bits { value, width }) => IntFacts { low_zeros: (value.trailing_zeros() as u8).min(width), max: value },
-            None => {
-                let facts = self.0[src.value()];
-                IntFacts { max: facts.max.min(Bits::mask(shader.bits(src))), ..facts }
-            }
+        let unknown = IntFacts::at_most(Bits::mask(shader.bits(src)));
+        if let Some(&(_, low_zeros)) = self.assumed.iter().find(|(phi, _)| *phi == src.value()) {
+            return IntFacts { low_zeros, ..unknown };
         }
-    }
-
-    /// Derives the facts of any instruction but a loop's phi.
-    #[inline]
-    pub fn update(&mut self, shader: &Shader, value: Value) {
-        if let Some(facts) = derive(shader, value, &|src| self.get(shader, src)) {
-            self.0[value] = facts;
+        let Some(fuel) = self.fuel.checked_sub(1) else { return unknown };
+        self.fuel = fuel;
+        match shader.op(src) {
+            Op::Phi => self.through_phi(src.value()),
+            _ => derive(shader, src.value(), &mut |operand| self.facts(operand)).unwrap_or(unknown),
         }
     }
 
-    /// Assumes that the phi keeps the low zeros that it enters with, and assumes less until the back edge agrees.
-    pub fn update_loop_phi(&mut self, shader: &Shader, phi: Value) {
-        let mut low_zeros = self.get(shader, shader.src(phi, 0)).low_zeros;
+    /// Assumes that a phi keeps the low zeros of its first operand, and assumes less until the others agree.
+    fn through_phi(&mut self, phi: Value) -> IntFacts {
+        let srcs = self.shader.srcs(phi);
+        let mut assumed = self.facts(srcs[0]);
         loop {
-            self.0[phi] = IntFacts { low_zeros, ..Default::default() };
-            if low_zeros == 0 {
-                return;
+            self.assumed.push((phi, assumed.low_zeros));
+            let all = srcs[1..].iter().fold(assumed, |all, &src| all.either(self.facts(src)));
+            self.assumed.pop();
+            if all.low_zeros == assumed.low_zeros || all.low_zeros == 0 {
+                return all;
             }
-            match self.look_ahead(shader, shader.src(phi, 1), BACK_EDGE_DEPTH).low_zeros {
-                next if next < low_zeros => low_zeros = next,
-                _ => return,
-            }
+            assumed = all;
         }
-    }
-
-    fn look_ahead(&self, shader: &Shader, src: Src, depth: u32) -> IntFacts {
-        let src = shader.resolve(src);
-        let derived = (depth > 0 && shader.op(src) != Op::Phi)
-            .then(|| derive(shader, src.value(), &|src| self.look_ahead(shader, src, depth - 1)));
-        derived.flatten().unwrap_or_else(|| self.get(shader, src))
     }
 }
 
-#[inline]
-fn derive(shader: &Shader, value: Value, facts: &impl Fn(Src) -> IntFacts) -> Option<IntFacts> {
+fn derive(shader: &Shader, value: Value, facts: &mut impl FnMut(Src) -> IntFacts) -> Option<IntFacts> {
     let (instr, srcs, info) = (&shader[value], shader.srcs(value), &shader.info);
     if instr.lanes != 1 || instr.bits == 1 {
         return None;
     }
     let all = Bits::mask(instr.bits);
-    let two = || (facts(srcs[0]), facts(srcs[1]));
+    
     let count = |i: usize| shader.as_u32(srcs[i]).map(|count| (count % u32::from(instr.bits)) as u8);
     // A bound past the width means that the operation may wrap.
     let bounded = |low_zeros: u8, max: u128| IntFacts {
@@ -113,29 +91,29 @@ fn derive(shader: &Shader, value: Value, facts: &impl Fn(Src) -> IntFacts) -> Op
     Some(match instr.op {
         Op::Mov | Op::CloseLoop | Op::ReadFirstInvocation | Op::ReadInvocation => facts(srcs[0]),
         Op::Bcsel => facts(srcs[1]).either(facts(srcs[2])),
-        Op::Phi => srcs.iter().map(|&src| facts(src)).reduce(IntFacts::either)?,
+        
         Op::Umax | Op::Imax | Op::Imin => facts(srcs[0]).either(facts(srcs[1])),
         Op::Umin => {
-            let (a, b) = two();
+            let (a, b) = (facts(srcs[0]), facts(srcs[1]));
             IntFacts { max: a.max.min(b.max), ..a.either(b) }
         }
         Op::Iadd => {
-            let (a, b) = two();
+            let (a, b) = (facts(srcs[0]), facts(srcs[1]));
             bounded(a.low_zeros.min(b.low_zeros), wide(a) + wide(b))
         }
         Op::Isub => IntFacts { max: all, ..facts(srcs[0]).either(facts(srcs[1])) },
         Op::Ineg => IntFacts { max: all, ..facts(srcs[0]) },
         Op::Imul => {
-            let (a, b) = two();
+            let (a, b) = (facts(srcs[0]), facts(srcs[1]));
             bounded(a.low_zeros + b.low_zeros, wide(a) * wide(b))
         }
         Op::UmulHigh => bounded(0, (wide(facts(srcs[0])) * wide(facts(srcs[1]))) >> instr.bits),
         Op::Iand => {
-            let (a, b) = two();
+            let (a, b) = (facts(srcs[0]), facts(srcs[1]));
             IntFacts { low_zeros: a.low_zeros.max(b.low_zeros), max: a.max.min(b.max) }
         }
         Op::Ior | Op::Ixor => {
-            let (a, b) = two();
+            let (a, b) = (facts(srcs[0]), facts(srcs[1]));
             bounded(a.low_zeros.min(b.low_zeros), (wide(a) + wide(b)).min(a.either(b).possible_bits().into()))
         }
         Op::Ishl => match (facts(srcs[0]), count(1)) {
@@ -153,7 +131,10 @@ fn derive(shader: &Shader, value: Value, facts: &impl Fn(Src) -> IntFacts) -> Op
         Op::Ubfe => IntFacts::at_most((1 << count(2)?) - 1),
         Op::ExtractU8 => IntFacts::at_most(0xff),
         Op::ExtractU16 => IntFacts::at_most(0xffff),
-        Op::U2u => bounded(facts(srcs[0]).low_zeros, wide(facts(srcs[0]))),
+        Op::U2u => {
+let a = facts(srcs[0]);
+bounded(a.low_zeros, wide(a))
+}
         Op::B2i | Op::UaddCarry | Op::UsubBorrow => IntFacts::at_most(1),
         Op::BitCount => IntFacts::at_most(shader.bits(srcs[0]).into()),
         Op::Mbcnt => bounded(0, wide(facts(srcs[1])) + u128::from(info.wave_size) - 1),

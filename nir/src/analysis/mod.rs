@@ -1,4 +1,4 @@
-//! Facts about a shader, computed on demand and kept in side tables.
+//! Facts about a shader, computed on demand.
 
 mod divergence;
 mod float_range;
@@ -7,7 +7,7 @@ mod structure;
 mod uses;
 
 pub use divergence::Divergence;
-pub use float_range::{FloatRange, FloatRanges};
-pub use known_bits::{IntFacts, KnownBits};
+pub use float_range::{FloatRange, float_range};
+pub use known_bits::{IntFacts, known_bits};
 pub use structure::Structure;
 pub use uses::{UseKinds, UseSummary, Uses};

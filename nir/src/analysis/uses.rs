@@ -23,8 +23,6 @@ bitflags::bitflags! {
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub struct UseSummary {
     pub count: u32,
-    /// It has had more than one use since these were counted.
-    was_shared: bool,
     pub kinds: UseKinds,
     /// A bit for each lane that is read.
     pub lanes: u16,
@@ -37,11 +35,14 @@ pub struct Uses(SecondaryMap<Value, UseSummary>);
 
 impl Uses {
     pub fn new(shader: &Shader) -> Uses {
+        let mut uses = Uses::none(shader);
+        shader.body.iter().for_each(|&user| uses.add(shader, user));
+        uses
+    }
+
+    pub fn none(shader: &Shader) -> Uses {
         let mut uses = Uses::default();
         uses.0.resize(shader.value_count());
-        for &user in &shader.body {
-            uses.add(shader, user);
-        }
         uses
     }
 
@@ -49,23 +50,23 @@ impl Uses {
     #[inline]
     pub fn add(&mut self, shader: &Shader, user: Value) {
         let (op, srcs) = (shader[user].op, shader.srcs(user));
-        let inputs = op.info().inputs;
+        let reads_floats = matches!(op.info().inputs, [.., last] if last.kind == Kind::Float);
+        let kind = match op {
+            Op::If => UseKinds::IF,
+            Op::Fadd | Op::Fsub => UseKinds::FADD,
+            Op::Fsat => UseKinds::FSAT,
+            Op::Iadd => UseKinds::IADD,
+            Op::Iand => UseKinds::IAND,
+            Op::Ior => UseKinds::IOR,
+            _ if reads_floats => UseKinds::OTHER_FLOAT,
+            _ => UseKinds::OTHER,
+        };
         for (i, &src) in srcs.iter().enumerate() {
             let summary = &mut self.0[src.value()];
             summary.count += 1;
-            summary.was_shared |= summary.count > 1;
-            summary.lanes |= (0..src.lanes()).fold(0, |mask, lane| mask | 1 << src.swizzle(lane));
-            summary.bits |= bits_read(shader, op, srcs, i);
-            summary.kinds |= match op {
-                Op::If => UseKinds::IF,
-                Op::Fadd | Op::Fsub => UseKinds::FADD,
-                Op::Fsat => UseKinds::FSAT,
-                Op::Iadd => UseKinds::IADD,
-                Op::Iand => UseKinds::IAND,
-                Op::Ior => UseKinds::IOR,
-                _ if inputs.get(i).is_some_and(|input| input.kind == Kind::Float) => UseKinds::OTHER_FLOAT,
-                _ => UseKinds::OTHER,
-            };
+            summary.kinds |= kind;
+            summary.lanes |= src.lanes_read();
+            summary.bits |= if reads_floats { u64::MAX } else { bits_read(shader, op, srcs, i) };
         }
     }
 
@@ -78,19 +79,12 @@ impl Uses {
         was_last
     }
 
-    /// Whether a condition on the uses of `value` may hold now that did not when they were as in `before`.
-    #[inline]
-    pub fn opens_more_rewrites(&self, before: &Uses, value: Value) -> bool {
-        let (old, new) = (before[value], self[value]);
-        (old.was_shared && new.count == 1) || old.kinds != new.kinds || old.bits != new.bits
-    }
-
     /// Gives `to` the uses of `from`.
     #[inline]
     pub fn inherit(&mut self, from: Value, to: Value) {
         let (from, to) = (self.0[from], &mut self.0[to]);
         to.count += from.count;
-        to.was_shared |= to.count > 1;
+        
         to.kinds |= from.kinds;
         to.lanes |= from.lanes;
         to.bits |= from.bits;

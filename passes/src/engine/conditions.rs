@@ -1,30 +1,30 @@
 //! Decides a rule's conditions from the analyses.
 
-use rdnac_nir::analysis::{FloatRanges, KnownBits, UseKinds, Uses};
+use rdnac_nir::analysis::{UseKinds, Uses, float_range, known_bits};
 use rdnac_nir::op::{Bits, Kind};
 use rdnac_nir::{Flags, Op, Shader, Src};
 use rdnac_rules::Condition::{self, *};
 use rdnac_rules::Role;
 
-#[derive(Default)]
-pub struct Facts {
-    pub uses: Uses,
-    pub known_bits: KnownBits,
-    pub float_ranges: FloatRanges,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Answer {
+    Yes,
+    No,
+    /// It may hold once other rewrites have changed the value's users.
+    NotWithTheseUses,
 }
 
-impl Facts {
-    /// `kind` is how `src` is read, and `matched` holds the flags of the instructions matched so far.
-    pub fn holds(&self, condition: Condition, shader: &Shader, src: Src, kind: Kind, matched: Flags) -> bool {
-        let mut lanes = src.scalars().map(|lane| shader.resolve(lane));
+/// `kind` is how `src` is read, and `matched` holds the flags of the instructions that matched.
+pub fn answer(condition: Condition, shader: &Shader, uses: &Uses, src: Src, kind: Kind, matched: Flags) -> Answer {
+let mut lanes = src.scalars().map(|lane| shader.resolve(lane));
         let of_constant = |constant: Bits| condition.property(constant, kind).is_some_and(|holds| holds.value != 0);
         let of_lane = |lane: Src| match shader.as_constant(lane) {
             Some(constant) => of_constant(constant),
-            None => condition == IsNotConstZero || (condition.role() == Role::Value && self.is_shown(condition, shader, lane)),
+            None => condition == IsNotConstZero || (condition.role() == Role::Value && is_shown(condition, shader, lane)),
         };
         let unnegated = || if shader.op(src) == Op::Fneg { shader.op(shader.src(src.value(), 0)) } else { shader.op(src) };
-        match condition {
-            IsAnyCompNan => lanes.any(of_lane),
+        let holds = match condition {
+ IsAnyCompNan => lanes.any(of_lane),
             _ if matches!(condition.role(), Role::Constant | Role::Value) || condition == IsNotConstZero => lanes.all(of_lane),
             IsNotConst => lanes.any(|lane| shader.op(lane) != Op::Const),
             IsNotConstAndNotFsign => lanes.any(|lane| shader.op(lane) != Op::Const) && unnegated() != Op::Fsign,
@@ -34,13 +34,16 @@ impl Facts {
             NoSignedWrap => shader[src.value()].flags.contains(Flags::NO_SIGNED_WRAP),
             NoUnsignedWrap => shader[src.value()].flags.contains(Flags::NO_UNSIGNED_WRAP),
             // An invariant value must come out the same whatever else uses its parts.
-            _ => !matched.contains(Flags::INVARIANT) && self.is_used_so(condition, src),
-        }
-    }
+            _ if matched.contains(Flags::INVARIANT) => false,
+_ if holds_of_uses(condition, uses, src) => true,
+_ => return Answer::NotWithTheseUses,
+};
+if holds { Answer::Yes } else { Answer::No }
+}
 
-    fn is_used_so(&self, condition: Condition, src: Src) -> bool {
-        // A value that a rewrite has only just built has no users yet. It will get one, of an unknown kind.
-        let uses = self.uses[src.value()];
+pub fn holds_of_uses(condition: Condition, uses: &Uses, src: Src) -> bool {
+// A value that a rewrite has only just built has no users yet. It will get one, of an unknown kind.
+        let uses = uses[src.value()];
         let only = |kinds: UseKinds| uses.count > 0 && kinds.contains(uses.kinds);
         match condition {
             IsUsedOnce => uses.count <= 1,
@@ -63,9 +66,9 @@ impl Facts {
     }
 
     /// A property of a value that is not a constant.
-    fn is_shown(&self, condition: Condition, shader: &Shader, src: Src) -> bool {
+    fn is_shown( condition: Condition, shader: &Shader, src: Src) -> bool {
         if !condition.is_float() {
-            let (facts, all) = (self.known_bits.get(shader, src), Bits::mask(shader.bits(src)));
+            let (facts, all) = (known_bits(shader, src), Bits::mask(shader.bits(src)));
             return match condition {
                 IsUlt32 => facts.max < 32,
                 IsUlt0xfffc07fc => facts.max < 0xfffc_07fc,
@@ -75,7 +78,7 @@ impl Facts {
                 _ => condition.low_zeros().is_some_and(|zeros| facts.low_zeros >= zeros),
             };
         }
-        let range = self.float_ranges.get(shader, src);
+        let range = float_range(shader, src);
         let number = !range.maybe_nan;
         match condition {
             IsANumber => number,
@@ -97,4 +100,3 @@ impl Facts {
             _ => unreachable!("{condition} is not about a float's range"),
         }
     }
-}

@@ -3,8 +3,8 @@
 mod conditions;
 mod search;
 
-pub(crate) use conditions::Facts;
-pub(crate) use search::Match;
+pub(crate) use conditions::holds_of_uses;
+pub(crate) use search::{Match, Matcher};
 
 use rdnac_rules::{Phase, Role, RuleSet, TargetOptions};
 use std::borrow::Cow;

@@ -1,11 +1,14 @@
 //! Matches a rule's search against an instruction. A failed match changes nothing.
 
-use super::{Facts, Firings, Rules};
+use super::Rules;
+use super::conditions::{Answer, answer};
+use rdnac_nir::analysis::Uses;
 use rdnac_nir::op::{Bits, Props};
 use rdnac_nir::{DenormMode, Flags, Op, Shader, Src, Value};
-use rdnac_rules::{MAX_CLASSES, MAX_VARIABLES, Node, Phase, Rule, Term, Width};
+use rdnac_rules::{Condition, MAX_CLASSES, MAX_VARIABLES, Node, Phase, Rule, Term, Width};
 use smallvec::SmallVec;
 
+#[derive(Clone)]
 pub struct Match {
     pub rule: u32,
     pub variables: [Src; MAX_VARIABLES],
@@ -15,40 +18,56 @@ pub struct Match {
     pub flags: Flags,
 }
 
+pub struct Matcher<'a> {
+    pub rules: &'a Rules,
+    enabled: &'a [u64],
+    found: Match,
+    /// Conditions met on the way, by node. They cost more than the shape, so they are checked after it.
+    conditions: Vec<(u16, Src)>,
+    /// Instructions that a rule would have rewritten if a value were used differently.
+    pub blocked: Vec<(Value, Condition, Src)>,
+}
+
 struct Search<'a> {
     shader: &'a Shader,
-    facts: &'a Facts,
     nodes: &'a [Node],
     swaps: u8,
     /// A bit for each variable.
     bound: u32,
-    found: Match,
+    found: &'a mut Match,
+    conditions: &'a mut Vec<(u16, Src)>,
 }
 
-impl Rules {
+impl<'a> Matcher<'a> {
+    pub fn new(rules: &'a Rules, phase: Phase, shader: &Shader) -> Self {
+        let enabled = &rules.enabled[usize::from(shader.info.denorms.contains(&DenormMode::Flush))][phase as usize];
+        let found = Match { rule: 0, variables: [Src::NONE; MAX_VARIABLES], classes: [0; MAX_CLASSES], flags: Flags::empty() };
+        Matcher { rules, enabled, found, conditions: vec![], blocked: vec![] }
+    }
+
     /// The first rule that matches an ALU instruction or a `vec`.
     #[inline]
-    pub(crate) fn find(&self, phase: Phase, shader: &Shader, facts: &Facts, value: Value, firings: &Firings) -> Option<Match> {
-        let srcs = shader.srcs(value);
-        let operands = [0, 1, 2].map(|i| srcs.get(i).map_or(Op::Undef, |&src| shader.op(src)));
-        let enabled = &self.enabled[usize::from(shader.info.denorms.contains(&DenormMode::Flush))][phase as usize];
-        let mut candidates = self.set.index.candidates(shader[value].op, operands, enabled).peekable();
-        candidates.peek()?;
-        let only_required = firings.limit.is_some_and(|limit| firings.rules.len() >= limit);
-        let found = Match { rule: 0, variables: [Src::NONE; MAX_VARIABLES], classes: [0; MAX_CLASSES], flags: Flags::empty() };
-        let mut search = Search { shader, facts, nodes: &[], swaps: 0, bound: 0, found };
-        for variant in candidates {
-            let rule = &self.set.rules[variant.rule as usize];
-            (search.nodes, search.swaps, search.bound) = (self.set.nodes_of(rule), variant.swaps, 0);
-            (search.found.rule, search.found.flags) = (variant.rule, Flags::empty());
-            if search.matches(rule.search.end - 1, shader.whole(value))
-                && (rule.required || !only_required)
-                && (0..shader[value].lanes()).all(|lane| search.guard_holds(rule, lane))
-            {
-                return Some(search.found);
-            }
-        }
-        None
+    pub fn find(&mut self, shader: &Shader, uses: &Uses, value: Value, only_required: bool) -> Option<&Match> {
+        let (set, srcs) = (&*self.rules.set, shader.srcs(value));
+        let op_of = |i: usize| srcs.get(i).map_or(Op::Undef, |&src| shader.op(src));
+        let variant = set.index.find(shader[value].op, [op_of(0), op_of(1), op_of(2)], self.enabled, |variant| {
+            let rule = &set.rules[variant.rule as usize];
+            let (nodes, found, conditions) = (set.nodes_of(rule), &mut self.found, &mut self.conditions);
+            conditions.clear();
+            found.flags = Flags::empty();
+            let mut search = Search { shader, nodes, swaps: variant.swaps, bound: 0, found, conditions };
+            let has_shape = (rule.required || !only_required)
+                && search.matches(rule.search.end - 1, shader.whole(value))
+                && (rule.guard.is_empty() || (0..shader[value].lanes()).all(|lane| search.guard_holds(rule, lane)));
+            has_shape && self.conditions.iter().all(|&(node, src)| {
+                let Node { condition: Some(condition), kind, .. } = nodes[usize::from(node)] else { return true };
+                let answer = answer(condition, shader, uses, src, kind, self.found.flags);
+                self.blocked.extend((answer == Answer::NotWithTheseUses).then_some((value, condition, src)));
+                answer == Answer::Yes
+            })
+        })?;
+        self.found.rule = variant.rule;
+        Some(&self.found)
     }
 }
 
@@ -93,7 +112,10 @@ impl Search<'_> {
                 literal.is_some() && self.constants(src).all(|lane| lane == literal)
             }
         };
-        fits && node.condition.is_none_or(|condition| self.facts.holds(condition, shader, src, node.kind, self.found.flags))
+        if fits && node.condition.is_some() {
+self.conditions.push((at, src));
+}
+fits
     }
 
     fn guard_holds(&self, rule: &Rule, lane: usize) -> bool {

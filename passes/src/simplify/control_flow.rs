@@ -41,7 +41,8 @@ struct Walk {
 
 impl Simplifier<'_> {
     pub(super) fn sweep(&mut self) -> Result<(), RuleError> {
-        self.table.clear();
+        self.table.leave(0);
+self.all_demoted = false;
         let (structure, length) = (Structure::new(self.shader), self.shader.body.len());
         let old = std::mem::replace(&mut self.shader.body, Vec::with_capacity(length + length / 4));
         let mut walk = Walk { old, structure, open: vec![], todo: 0..length, reachable: true };
@@ -65,7 +66,11 @@ impl Simplifier<'_> {
                     self.shader.body.push(value);
                     walk.reachable = false;
                 }
-                _ => self.visit(value)?,
+                Op::StoreOutput | Op::StoreSsbo | Op::ImageStore | Op::DemoteIf if self.all_demoted => {}
+                op => {
+                    self.visit(value)?;
+                    self.all_demoted |= op == Op::DemoteIf && walk.open.iter().all(|open| open.is_dissolved) && self.shader.as_u32(self.shader.src(value, 0)) == Some(1);
+                }
             }
         }
     }
@@ -96,7 +101,7 @@ impl Simplifier<'_> {
         if op == Op::Loop {
             for &phi in self.shader.leading_phis(&walk.old[contents.clone()]) {
                 self.shader.resolve_srcs(phi);
-                self.facts.known_bits.update_loop_phi(self.shader, phi);
+                
                 self.shader.body.push(phi);
                 contents.start += 1;
             }
@@ -167,7 +172,7 @@ impl Simplifier<'_> {
             self.shader.body.truncate(self.shader.body.len() - top.edges.len());
             // Dead-code removal takes the marker out.
             self.shader[top.marker].op = Op::Undef;
-            self.needs_another_sweep |= self.phase == Phase::Main;
+            
         } else {
             (self.shader[top.marker].op, self.shader[top.marker].imm) = (Op::Block, [0; 4]);
             self.push_marker(Op::EndBlock);
@@ -189,8 +194,7 @@ impl Simplifier<'_> {
                 continue;
             }
             self.shader.set_srcs(phi, &srcs);
-            self.facts.known_bits.update(self.shader, phi);
-            self.facts.float_ranges.update(self.shader, phi);
+            
             self.shader.body.push(phi);
         }
     }
@@ -238,7 +242,7 @@ fn speculation_cost(shader: &Shader, value: Value) -> Option<u32> {
         Op::Else | Op::Undef | Op::Vec | Op::Fneg | Op::Fabs | Op::Fsat | Op::LoadBarycentric => Some(0),
         Op::Udiv | Op::Idiv | Op::Umod | Op::Imod | Op::Irem => None,
         Op::Frcp | Op::Frsq | Op::Fsqrt | Op::Fexp2 | Op::Flog2 | Op::FsinAmd | Op::FcosAmd => Some(2),
-        Op::LoadInterpolatedInput | Op::LoadInput => Some(2),
+        Op::LoadInterpolatedInput => Some(2),
         Op::Descriptor => is_constant(0).then_some(0),
         Op::LoadUbo | Op::LoadPushConstant => is_constant(memory::OFFSET).then_some(1),
         Op::DemoteIf => Some(1),

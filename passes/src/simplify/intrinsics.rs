@@ -1,6 +1,7 @@
 //! Simplifications of instructions that rules cannot name.
 
 use super::Simplifier;
+use rdnac_nir::analysis::known_bits;
 use rdnac_nir::op::Props;
 use rdnac_nir::op::index::memory;
 use rdnac_nir::{Flags, Op, Value};
@@ -41,9 +42,9 @@ impl Simplifier<'_> {
             return false;
         };
         let cannot_wrap = self.shader[offset.value()].flags.contains(Flags::NO_UNSIGNED_WRAP)
-            || self.facts.known_bits.get(self.shader, rest).max + u64::from(term) <= u32::MAX.into();
+            || known_bits(self.shader, rest).max + u64::from(term) <= u32::MAX.into();
         self.shader.srcs_mut(access)[memory::OFFSET] = rest;
-        self.facts.uses.add(self.shader, access);
+        self.uses.add(self.shader, access);
         let instr = &mut self.shader[access];
         instr.imm[0] = base;
         if !cannot_wrap {

@@ -1,17 +1,17 @@
 //! Constant folding, rules, value numbering and control-flow clean-up, in one walk.
 //!
 //! A sweep visits the body in order, so an instruction's operands are final when its turn comes, and whatever a
-//! rewrite builds is visited at once. Only uses can be out of date. Dead-code removal recounts them, and the next
-//! sweep matches rules again only where operands or uses changed.
+//! rewrite builds is visited at once. Only uses can be out of date. Dead-code removal recounts them, and there
+//! is another sweep only if that frees a blocked rule. It matches rules again only where something changed.
 
 mod control_flow;
 mod intrinsics;
 mod numbering;
 mod replace;
 
-use crate::dead_code::remove_dead_code;
-use crate::engine::{Facts, Firings, RuleError, Rules};
-use cranelift_entity::EntitySet;
+use crate::dead_code::{remove_dead_code, remove_dead_code_and_count};
+use crate::engine::{Firings, Matcher, RuleError, Rules, holds_of_uses};
+use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
 use numbering::ValueTable;
 use rdnac_nir::analysis::Uses;
@@ -29,12 +29,14 @@ struct Simplifier<'a> {
     rules: &'a Rules,
     phase: Phase,
     firings: &'a mut Firings,
-    facts: Facts,
+    matcher: Matcher<'a>,
+    uses: Uses,
     table: ValueTable,
-    /// Values below this index were there for the previous sweep.
-    settled_below: usize,
-    /// Settled values that must be matched again.
-    changed: EntitySet<Value>,
+    /// Sweeps count from 1. Each value has the last one in which it changed, or 0 if it must be matched.
+    sweeps: u8,
+    changed_in: SecondaryMap<Value, u8>,
+    /// Every invocation has been demoted for good, so that no later output or store matters.
+    all_demoted: bool,
     /// Something changed that an instruction visited earlier depends on.
     needs_another_sweep: bool,
     chain: replace::Chain,
@@ -43,29 +45,30 @@ struct Simplifier<'a> {
 /// Runs one phase of rules to its fixed point.
 pub fn simplify(shader: &mut Shader, rules: &Rules, phase: Phase, firings: &mut Firings) -> Result<(), RuleError> {
     let reads_uses = rules.reads_uses(phase);
-    let mut facts = Facts::default();
+    let mut uses = Uses::default();
     if reads_uses {
-        remove_dead_code(shader);
-        facts.uses = Uses::new(shader);
+        remove_dead_code_and_count(shader, &mut uses);
     }
     let mut simplifier = Simplifier {
-        table: ValueTable::new(shader.body.len()),
+        table: ValueTable::new(if phase == Phase::Vector { 0 } else { shader.body.len() }),
+        matcher: Matcher::new(rules, phase, shader),
+        changed_in: SecondaryMap::with_capacity(2 * shader.value_count()),
         shader,
         rules,
         phase,
         firings,
-        facts,
-        settled_below: 0,
-        changed: EntitySet::new(),
+        uses,
+        sweeps: 0,
+        all_demoted: false,
         needs_another_sweep: false,
         chain: Default::default(),
     };
     let (mut smallest, mut idle_sweeps, mut idle_since) = (usize::MAX, 0, 0);
     for _ in 0..MAX_SWEEPS {
         let fired = simplifier.firings.rules.len();
+        simplifier.sweeps += 1;
         simplifier.sweep()?;
-        let lost_construct = remove_dead_code(simplifier.shader);
-        if !(simplifier.prepare_next_sweep(reads_uses) || lost_construct) {
+        if !simplifier.prepare_next_sweep(reads_uses) {
             break;
         }
         idle_sweeps += 1;
@@ -81,18 +84,21 @@ pub fn simplify(shader: &mut Shader, rules: &Rules, phase: Phase, firings: &mut 
 impl Simplifier<'_> {
     /// Marks what the next sweep must look at, and says whether there is anything.
     fn prepare_next_sweep(&mut self, reads_uses: bool) -> bool {
-        self.changed.clear();
-        self.settled_below = if std::mem::take(&mut self.needs_another_sweep) { 0 } else { self.shader.value_count() };
-        if reads_uses {
-            let (old, new) = (&self.facts.uses, Uses::new(self.shader));
-            for (value, _) in self.shader.iter().filter(|(_, instr)| instr.op.is(Props::ALU)) {
-                if new.opens_more_rewrites(old, value) {
-                    self.changed.insert(value);
-                }
-            }
-            self.facts.uses = new;
+        if !reads_uses {
+            remove_dead_code(self.shader);
+            return std::mem::take(&mut self.needs_another_sweep) && self.phase != Phase::Vector;
         }
-        self.settled_below == 0 || !self.changed.is_empty()
+        let lost_if = remove_dead_code_and_count(self.shader, &mut self.uses);
+        let mut again = std::mem::take(&mut self.needs_another_sweep) || (lost_if && self.phase == Phase::Main);
+        self.matcher.blocked.retain(|&(value, condition, src)| {
+            let is_live = self.uses[value].count > 0;
+            let is_freed = is_live && self.uses[src.value()].count > 0 && holds_of_uses(condition, &self.uses, src);
+            if is_freed {
+                (self.changed_in[value], again) = (0, true);
+            }
+            is_live && !is_freed
+        });
+        again
     }
 
     /// The error for rules that have been firing since the `first` firing without end.
@@ -102,7 +108,7 @@ impl Simplifier<'_> {
 
     /// Simplifies an instruction that is not control flow. It ends up in the body, or as a copy of what replaces it.
     fn visit(&mut self, value: Value) -> Result<(), RuleError> {
-        let mut changed = self.shader.resolve_srcs(value) || value.as_u32() as usize >= self.settled_below;
+        let has_new_srcs = self.shader.resolve_srcs(value);
         let instr = self.shader[value];
         match instr.op {
             Op::Mov => return Ok(()),
@@ -112,19 +118,20 @@ impl Simplifier<'_> {
             }
             _ => {}
         }
-        changed = changed || self.changed.contains(value) || self.shader.srcs(value).iter().any(|src| self.changed.contains(src.value()));
+        // A pattern is at most a few instructions deep, but it is simpler to let any change spread to all users.
+        let changed = has_new_srcs
+            || self.changed_in[value] == 0
+            || self.shader.srcs(value).iter().any(|src| self.changed_in[src.value()] == self.sweeps);
         if changed {
-            if self.settled_below > 0 {
-                self.changed.insert(value);
-            }
+            self.changed_in[value] = self.sweeps;
             let is_gone = if instr.op.is(Props::ALU) || instr.op == Op::Vec { self.rewrite_alu(value)? } else { self.simplify_intrinsic(value) };
             if is_gone {
                 return Ok(());
             }
         }
         if instr.is_pure()
-            && self.rules.optimizes
-            && let Some(earlier) = self.table.find_or_insert(self.shader, value)
+            && (self.rules.optimizes && self.phase != Phase::Vector)
+&& let Some(earlier) = self.table.find_or_insert(self.shader, value, changed)
         {
             self.shader[earlier].flags = self.shader[earlier].flags.merge(instr.flags);
             if instr.lanes() > rdnac_nir::Src::MAX_LANES {
@@ -135,10 +142,6 @@ impl Simplifier<'_> {
                 self.replace(value, self.shader.whole(earlier));
             }
             return Ok(());
-        }
-        if changed {
-            self.facts.known_bits.update(self.shader, value);
-            self.facts.float_ranges.update(self.shader, value);
         }
         self.shader.body.push(value);
         Ok(())
@@ -164,7 +167,8 @@ impl Simplifier<'_> {
             self.replace(value, srcs[3 - undefined]);
             return Ok(true);
         }
-        match self.rules.find(self.phase, self.shader, &self.facts, value, self.firings) {
+        let only_required = self.firings.limit.is_some_and(|limit| self.firings.rules.len() >= limit);
+match self.matcher.find(self.shader, &self.uses, value, only_required).cloned() {
             Some(found) => self.apply(value, &found).map(|()| true),
             None => Ok(false),
         }

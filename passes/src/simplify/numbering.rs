@@ -1,16 +1,25 @@
 //! Value numbering: finds an earlier instruction that computes the same thing and dominates this one.
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::SecondaryMap;
 use hashbrown::hash_table::{Entry, HashTable};
 use rdnac_nir::op::Props;
-use rdnac_nir::{Flags, Shader, Src, Value};
+use rdnac_nir::{Flags, Instr, Shader, Src, Value};
 use std::hash::{Hash, Hasher};
 
+/// Entries outlive a sweep, so an instruction that has not changed needs no hashing in the next.
 pub struct ValueTable {
     entries: HashTable<(u32, Value)>,
-    /// The entries that dominate the current point, oldest first, and the same as a set.
+    /// The entries that dominate the current point, oldest first.
     scope: Vec<Value>,
-    visible: EntitySet<Value>,
+    states: SecondaryMap<Value, State>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Absent,
+    Hidden,
+    Visible,
 }
 
 /// The first two operands, in an order that does not depend on how a commutative operation was written.
@@ -24,13 +33,7 @@ fn leading_srcs(shader: &Shader, value: Value) -> (Src, Src) {
 
 impl ValueTable {
     pub fn new(capacity: usize) -> Self {
-        ValueTable { entries: HashTable::with_capacity(capacity), scope: Vec::with_capacity(capacity), visible: EntitySet::new() }
-    }
-
-    pub fn clear(&mut self) {
-        self.entries.clear();
-        self.scope.clear();
-        self.visible.clear();
+        ValueTable { entries: HashTable::with_capacity(capacity), scope: Vec::with_capacity(capacity), states: SecondaryMap::with_capacity(4 * capacity) }
     }
 
     pub fn mark(&self) -> usize {
@@ -40,28 +43,36 @@ impl ValueTable {
     /// Hides everything entered since `mark`.
     pub fn leave(&mut self, mark: usize) {
         for value in self.scope.drain(mark..) {
-            self.visible.remove(value);
+            self.states[value] = State::Hidden;
         }
     }
 
     #[inline]
-    pub fn find_or_insert(&mut self, shader: &Shader, value: Value) -> Option<Value> {
-        let key = |value: Value| {
-            let instr = &shader[value];
-            let shape = (instr.op, instr.bits, instr.lanes, instr.flags & Flags::INVARIANT);
-            (shape, leading_srcs(shader, value), instr.imm, shader.srcs(value).get(2..).unwrap_or_default())
+    pub fn find_or_insert(&mut self, shader: &Shader, value: Value, has_changed: bool) -> Option<Value> {
+        if (has_changed || self.states[value] == State::Absent) && let Some(earlier) = self.look_up(shader, value) {
+            return Some(earlier);
+        }
+        self.states[value] = State::Visible;
+        self.scope.push(value);
+        None
+    }
+
+    fn look_up(&mut self, shader: &Shader, value: Value) -> Option<Value> {
+        let (instr, leading, rest) = (&shader[value], leading_srcs(shader, value), shader.srcs(value).get(2..).unwrap_or_default());
+        let shape = |instr: &Instr| (instr.op, instr.bits, instr.lanes, instr.flags & Flags::INVARIANT, instr.imm);
+        let is_same = |other: Value| {
+            shape(&shader[other]) == shape(instr) && leading_srcs(shader, other) == leading && shader.srcs(other).get(2..).unwrap_or_default() == rest
         };
-        let own = key(value);
         let mut hasher = rustc_hash::FxHasher::default();
-        (own.0.0, own.1, own.2[0], own.2[1], own.3.first(), own.3.get(1)).hash(&mut hasher);
+        (instr.op as u32 ^ instr.imm[0] << 8 ^ instr.imm[1] << 20, leading).hash(&mut hasher);
+        rest.iter().for_each(|src| src.hash(&mut hasher));
         // The table takes its tag from the top bits and its bucket from the bottom ones.
         let (hash, spread) = (hasher.finish() as u32, |hash: u32| u64::from(hash) << 32 | u64::from(hash));
-        match self.entries.entry(spread(hash), |entry| entry.0 == hash && key(entry.1) == own, |entry| spread(entry.0)) {
-            Entry::Occupied(entry) if self.visible.contains(entry.get().1) => return Some(entry.get().1),
-            entry => drop(entry.insert((hash, value))),
+        match self.entries.entry(spread(hash), |entry| entry.0 == hash && is_same(entry.1), |entry| spread(entry.0)) {
+            Entry::Occupied(entry) if self.states[entry.get().1] == State::Visible => return Some(entry.get().1),
+            Entry::Occupied(mut entry) => self.states[std::mem::replace(&mut entry.get_mut().1, value)] = State::Absent,
+            Entry::Vacant(entry) => drop(entry.insert((hash, value))),
         }
-        self.visible.insert(value);
-        self.scope.push(value);
         None
     }
 }

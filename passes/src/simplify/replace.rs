@@ -21,7 +21,7 @@ pub struct Chain {
 impl Simplifier<'_> {
     /// Makes `value` a copy of `src`, and moves its uses there.
     pub(super) fn replace(&mut self, value: Value, src: Src) {
-        self.facts.uses.inherit(value, src.value());
+        self.uses.inherit(value, src.value());
         self.release(value);
         self.shader.replace(value, src);
     }
@@ -31,16 +31,16 @@ impl Simplifier<'_> {
         let mut dead = SmallVec::<[Value; 8]>::from_slice(&[value]);
         while let Some(value) = dead.pop() {
             let operands = self.shader.srcs(value).iter().map(|src| src.value());
-            dead.extend(operands.filter(|&operand| self.facts.uses.remove(operand) && self.shader[operand].op.is(Props::ALU)));
+            dead.extend(operands.filter(|&operand| self.uses.remove(operand) && self.shader[operand].op.is(Props::ALU)));
         }
     }
 
     /// Creates an instruction and simplifies it. If it stands for `heir_of`, it takes over that value's uses.
     pub(super) fn build(&mut self, instr: Instr, srcs: &[Src], heir_of: Option<Value>) -> Result<Src, RuleError> {
         let value = self.shader.add(instr, srcs);
-        self.facts.uses.add(self.shader, value);
+        self.uses.add(self.shader, value);
         if let Some(old) = heir_of {
-            self.facts.uses.inherit(old, value);
+            self.uses.inherit(old, value);
         }
         self.visit(value)?;
         Ok(self.shader.resolve(self.shader.whole(value)))
@@ -83,7 +83,7 @@ impl Simplifier<'_> {
         }
         let result = built[built.len() - 1].splat(root.lanes());
         if !matches!(nodes[nodes.len() - 1].term, Term::Operation { .. }) {
-            self.facts.uses.inherit(value, result.value());
+            self.uses.inherit(value, result.value());
         }
         self.release(value);
         self.shader.replace(value, result);
