@@ -2,7 +2,7 @@
 
 use rdnac_isa::Reg;
 
-use crate::access::local::Lds;
+use crate::access::local::{Lds, Shadowed};
 use crate::fault::Result;
 use crate::float::Mode;
 use crate::program::{Limits, Program};
@@ -17,7 +17,7 @@ pub enum Denormals {
     Keep,
 }
 
-/// A compute shader as its binary declares it, and one launch of it.
+/// A shader as its binary declares it, and one launch of it.
 #[derive(Clone, Debug)]
 pub struct Kernel {
     /// The address of the first instruction. Constant data may follow the code in the same region.
@@ -94,20 +94,27 @@ impl Kernel {
             (self.groups[1].max(self.groups[2]) <= 1 << 16, "there are more than 65536 workgroups in Y or Z"),
             (self.code.is_multiple_of(4), "the code is misaligned"),
         ];
-        rules.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, broken)| Err(FaultKind::Launch(broken)))
+        FaultKind::first_broken(rules, FaultKind::Launch)
+    }
+
+    /// A wave of any stage, with its mode, its user SGPRs and its first `lanes` lanes active.
+    pub(crate) fn wave(&self, index: u32, lanes: u32, first_user_sgpr: u16) -> Wave {
+        let keeps = |denormals, bits| if denormals == Denormals::Keep { bits } else { 0 };
+        let mode = Mode(keeps(self.denormals_f32, 0x30) | keeps(self.denormals_f16_f64, 0xc0));
+        let mut wave = Wave::new(index, self.wave_size, lanes, self.vgprs, self.scratch_bytes, mode);
+        wave.allow_undefined = self.allow_undefined;
+        for (n, &value) in (first_user_sgpr..).zip(&self.user_sgprs) {
+            wave.registers.set_sgpr(Reg::sgpr(n), Value::known(value));
+        }
+        wave
     }
 
     /// Wave `index` of a workgroup, with the registers that the hardware initialises.
     fn launch_wave(&self, group: [u32; 3], index: u32) -> Wave {
-        let keeps = |denormals, bits| if denormals == Denormals::Keep { bits } else { 0 };
-        let mode = Mode(keeps(self.denormals_f32, 0x30) | keeps(self.denormals_f16_f64, 0xc0));
         let first = index * self.wave_size;
         let lanes = (self.invocations() - first).min(self.wave_size);
-        let mut wave = Wave::new(index, self.wave_size, lanes, self.vgprs, self.scratch_bytes, mode);
-        wave.allow_undefined = self.allow_undefined;
-
+        let mut wave = self.wave(index, lanes, 0);
         let mut set = |reg, value: u32| wave.registers.set_sgpr(reg, Value::known(value));
-        (0..).zip(&self.user_sgprs).for_each(|(n, &value)| set(Reg::sgpr(n), value));
         set(Reg::ttmp(8), u32::from(self.loads_group_yz) << 30 | index << 25);
         set(Reg::ttmp(9), group[0]);
         if self.loads_group_yz {
@@ -123,30 +130,46 @@ impl Kernel {
     }
 }
 
+/// What the groups of one launch share, in any stage.
+pub(crate) struct Launch<'a> {
+    kernel: &'a Kernel,
+    program: Program,
+    counts: Counts,
+    /// The attribute ring, which only vertex shaders have.
+    pub ring: Shadowed,
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(kernel: &'a Kernel, memory: &mut Memory) -> Result<Launch<'a>> {
+        let Kernel { wave_size, vgprs, sgprs, allow_llvm_overlaps, .. } = *kernel;
+        kernel.validate()?;
+        let program = Program::new(memory, kernel.code, Limits { wave_size, vgprs, sgprs, allow_llvm_overlaps })?;
+        memory.invalidate_scalar_cache();
+        Ok(Launch { kernel, program, counts: Counts::default(), ring: Shadowed::new(0, true) })
+    }
+
+    pub fn run(&mut self, waves: &mut [Wave], memory: &mut Memory, group: [u32; 3]) -> std::result::Result<(), Fault> {
+        let Launch { kernel, program, counts, ring } = self;
+        let lds = &mut Lds::new(kernel.lds_bytes, waves.len());
+        counts.waves += waves.len() as u64;
+        let mut machine = Machine { program, memory, lds, ring, counts, step_budget: kernel.step_budget };
+        run_group(waves, &mut machine).map_err(|(wave, kind)| {
+            let pc = waves[wave].pc;
+            Fault { kind, offset: (pc as u64).wrapping_mul(4), instruction: program.text(pc), group, wave: wave as u32 }
+        })
+    }
+}
+
 /// Runs every workgroup of a kernel to its end, or to the first fault.
 pub fn dispatch(kernel: &Kernel, memory: &mut Memory) -> std::result::Result<Counts, Fault> {
-    let Kernel { wave_size, vgprs, sgprs, allow_llvm_overlaps, .. } = *kernel;
-    let limits = Limits { wave_size, vgprs, sgprs, allow_llvm_overlaps };
-    let program = kernel.validate().and_then(|()| Program::new(memory, kernel.code, limits));
-    let program =
-        program.map_err(|kind| Fault { kind, offset: 0, instruction: String::new(), group: [0; 3], wave: 0 })?;
-    memory.invalidate_scalar_cache();
-
-    let mut counts = Counts::default();
+    let mut launch = Launch::new(kernel, memory)?;
     let [width, height, depth] = kernel.groups;
     for group in (0..depth).flat_map(|z| (0..height).flat_map(move |y| (0..width).map(move |x| [x, y, z]))) {
         let wave_count = kernel.invocations().div_ceil(kernel.wave_size);
         let mut waves: Vec<Wave> = (0..wave_count).map(|index| kernel.launch_wave(group, index)).collect();
-        let mut lds = Lds::new(kernel.lds_bytes, waves.len());
-        counts.waves += u64::from(wave_count);
-        let mut machine =
-            Machine { program: &program, memory, lds: &mut lds, counts: &mut counts, step_budget: kernel.step_budget };
-        run_group(&mut waves, &mut machine).map_err(|(wave, kind)| {
-            let pc = waves[wave].pc;
-            Fault { kind, offset: (pc as u64).wrapping_mul(4), instruction: program.text(pc), group, wave: wave as u32 }
-        })?;
+        launch.run(&mut waves, memory, group)?;
     }
-    Ok(counts)
+    Ok(launch.counts)
 }
 
 /// How far one wave is through the barriers of its workgroup.

@@ -29,7 +29,9 @@ pub enum FaultKind {
     Illegal(#[from] rdnac_isa::Error),
     #[error("the emulator does not implement {0}")]
     Unimplemented(&'static str),
-    #[error("{0} depends on a register or scratch slot that was never written, or on a stale scalar load")]
+    #[error(
+        "{0} depends on a register, attribute or scratch slot that was never written, a lane that was not computed, or a stale scalar load"
+    )]
     Undefined(Use),
     #[error("{reg} is used or overwritten before the wait on {counter:?}")]
     MissingWait { reg: Reg, counter: Counter },
@@ -53,8 +55,31 @@ pub enum FaultKind {
     Misaligned(u64),
     #[error("the descriptor is invalid: {0}")]
     Descriptor(&'static str),
+    #[error("the exports are invalid: {0}")]
+    Export(&'static str),
+    #[error("the parameter load is invalid: {0}")]
+    Parameter(&'static str),
+    #[error("lane {0} stores to memory although it is a helper")]
+    HelperStore(u32),
     #[error("the step budget ran out")]
     StepBudget,
+}
+
+impl FaultKind {
+    /// Takes rules as whether each holds, and what to say if it does not.
+    pub(crate) fn first_broken(
+        rules: impl IntoIterator<Item = (bool, &'static str)>,
+        kind: fn(&'static str) -> FaultKind,
+    ) -> Result {
+        rules.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, broken)| Err(kind(broken)))
+    }
+}
+
+/// A fault that belongs to no instruction.
+impl From<FaultKind> for Fault {
+    fn from(kind: FaultKind) -> Fault {
+        Fault { kind, offset: 0, instruction: String::new(), group: [0; 3], wave: 0 }
+    }
 }
 
 /// The uses at which an undefined value becomes a fault.
@@ -68,6 +93,8 @@ pub enum Use {
     Address,
     #[error("stored data")]
     Data,
+    #[error("an export")]
+    Export,
 }
 
 /// A sequence that the hardware does not interlock.
@@ -87,4 +114,8 @@ pub enum Hazard {
     GetregAfterSet,
     #[error("the first half of a wave64 VALU overwrites {0}, which its second half reads")]
     SecondHalf(Reg),
+    #[error("a parameter load overwrites {0}, which a recent VALU uses, without a low enough wait_va_vdst")]
+    LoadOvertakesValu(Reg),
+    #[error("a parameter load overwrites {0}, which a memory instruction may not have read, without wait_vm_vsrc:0")]
+    LoadOvertakesMemory(Reg),
 }

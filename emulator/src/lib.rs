@@ -7,6 +7,7 @@
 //! - `compute` launches workgroups and runs their barriers; `program` decodes each instruction once.
 //! - `wave` holds one wave's registers and checks its waits, hazards and clauses.
 //! - `alu` and `access` are what instructions compute and how they reach memory.
+//! - [`graphics`] launches vertex and fragment shaders, alone or in a draw.
 //! - [`texture`] is the texture unit, which also serves interpreters that have no machine code.
 
 mod access;
@@ -14,6 +15,7 @@ mod alu;
 mod compute;
 mod fault;
 mod float;
+pub mod graphics;
 mod memory;
 mod mnemonic;
 mod program;

@@ -21,6 +21,7 @@ struct Region {
 pub struct Memory {
     /// Sorted by address.
     regions: Vec<Region>,
+    ring_table: Option<u64>,
 }
 
 impl Memory {
@@ -40,6 +41,12 @@ impl Memory {
     /// Adds a region in the 32-bit window. The low word of the returned address is its 32-bit pointer.
     pub fn allocate_in_window(&mut self, name: &str, bytes: Vec<u8>) -> u64 {
         self.insert(name, bytes, (u64::from(Memory::WINDOW) << 32) + GAP, self.regions.len())
+    }
+
+    /// The address of the table of ring descriptors, which is made when a vertex shader first needs it.
+    pub(crate) fn ring_table(&mut self, bytes: fn() -> Vec<u8>) -> u64 {
+        let address = self.ring_table.unwrap_or_else(|| self.allocate("the ring table", bytes()));
+        *self.ring_table.insert(address)
     }
 
     fn insert(&mut self, name: &str, bytes: Vec<u8>, lowest: u64, index: usize) -> u64 {

@@ -32,6 +32,8 @@ pub(crate) enum Action {
     Memory(Access),
     Permute,
     Image,
+    ParameterLoad,
+    Export,
 }
 
 pub(crate) struct Step {
@@ -70,9 +72,9 @@ impl Step {
         use Opcode::*;
         let opcode = instruction.opcode;
         Ok(match (opcode, opcode.format()) {
-            (_, Format::Vinterp | Format::Dsdir | Format::Export) => {
-                return Err(FaultKind::Unimplemented("graphics instructions"));
-            }
+            (ds_direct_load, _) => return Err(FaultKind::Unimplemented("this instruction")),
+            (ds_param_load, _) => Action::ParameterLoad,
+            (_, Format::Export) => Action::Export,
             (s_getpc_b64 | s_setpc_b64 | s_swappc_b64 | s_getreg_b32 | s_setreg_b32 | s_sendmsg_rtn_b64, _)
             | (s_barrier_signal | s_dcache_inv | global_inv | global_wb | global_wbinv | v_nop, _)
             | (_, Format::Sopp) => Action::Control,
@@ -131,11 +133,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_these_compute_opcodes_lack_a_meaning() {
-        let is_graphics = |opcode: &Opcode| matches!(opcode.format(), Format::Vinterp | Format::Dsdir | Format::Export);
-        let lacks =
-            |opcode: &Opcode| !is_graphics(opcode) && Step::action(&Instruction::new(*opcode, &[], &[]), 64).is_err();
+    fn only_these_opcodes_lack_a_meaning() {
+        let lacks = |opcode: &Opcode| Step::action(&Instruction::new(*opcode, &[], &[]), 64).is_err();
         let missing: Vec<Opcode> = Opcode::ALL.iter().copied().filter(lacks).collect();
-        assert_eq!(missing, [Opcode::s_barrier_signal_isfirst, Opcode::v_cvt_pk_u8_f32]);
+        assert_eq!(missing, [Opcode::s_barrier_signal_isfirst, Opcode::v_cvt_pk_u8_f32, Opcode::ds_direct_load]);
     }
 }

@@ -126,19 +126,27 @@ impl Wave {
         }
     }
 
-    /// A lane's lookup. Without gradients or a level, the gradients are the differences within its quad.
-    fn sample_lookup(&self, instruction: &Instruction, lane: usize) -> Lookup {
-        let of_lane =
-            |lane| Wave::lookup(instruction, instruction.address_layout(), self.image_address(instruction, lane).0);
-        let mut lookup = of_lane(lane);
-        if let (Lod::Gradients { dx, dy, .. }, false) =
-            (&mut lookup.lod, instruction.opcode.info().has(flag::GRADIENTS))
-        {
-            let [origin, right, below] = [0, 1, 2].map(|corner| of_lane(lane & !3 | corner).coordinates);
-            *dx = std::array::from_fn(|i| right[i] - origin[i]);
-            *dy = std::array::from_fn(|i| below[i] - origin[i]);
-        }
-        lookup
+    /// A lane's lookup. Without gradients or a level, the gradients are the differences within its quad, and the flag
+    /// says whether one of those is undefined.
+    fn sample_lookup(&self, instruction: &Instruction, lane: usize) -> (Lookup, bool) {
+        let parse = |address| Wave::lookup(instruction, instruction.address_layout(), address);
+        let mut lookup = parse(self.image_address(instruction, lane).0);
+        let (Lod::Gradients { dx, dy, .. }, false) = (&mut lookup.lod, instruction.opcode.info().has(flag::GRADIENTS))
+        else {
+            return (lookup, false);
+        };
+        let quad = [0, 1, 2, 3].map(|corner| lane & !3 | corner);
+        [*dx, *dy] =
+            texture::quad_gradients(quad.map(|lane| parse(self.image_address(instruction, lane).0).coordinates));
+        // Read as an address, the marks give a coordinate of 0 only where it is defined.
+        let is_undefined = |&lane: &usize| {
+            let mut marks = AddressReader { dwords: [0; 12], next: 0 };
+            for (dword, reg) in marks.dwords.iter_mut().zip(instruction.address_regs()) {
+                *dword = self.registers.lane(reg.index(), lane).undefined as u32;
+            }
+            parse(marks).coordinates[..texture::axes(instruction.mods.dim)].iter().any(|marks| marks.to_bits() != 0)
+        };
+        (lookup, quad[..3].iter().any(is_undefined))
     }
 
     pub fn image(&mut self, instruction: &Instruction, memory: &mut Memory) -> Result {
@@ -158,9 +166,15 @@ impl Wave {
         let mut results = Vec::new();
         for lane in lanes(exec) {
             let (mut address, marks) = self.image_address(instruction, lane);
-            self.require(marks, Use::Address)?;
-            let texel = if info.format == Format::Sample && opcode != Opcode::image_msaa_load {
-                let lookup = self.sample_lookup(instruction, lane);
+            let is_sampled = info.format == Format::Sample && opcode != Opcode::image_msaa_load;
+            // A fragment shader may sample with a helper's junk, as long as nothing comes of it.
+            let mut is_undefined = marks.undefined != 0;
+            if !is_sampled || self.helpers().is_none() {
+                self.require(marks, Use::Address)?;
+            }
+            let texel = if is_sampled {
+                let (lookup, lacks_neighbour) = self.sample_lookup(instruction, lane);
+                is_undefined |= lacks_neighbour;
                 match opcode {
                     Opcode::image_get_lod => {
                         let [clamped, unclamped] = texture::query_lod(&image, &sampler, &lookup);
@@ -194,10 +208,10 @@ impl Wave {
                     }
                 }
             };
-            results.push((lane, texel));
+            results.push((lane, texel.map(|channel| Value::known(channel).tainted_if(is_undefined))));
         }
         for (lane, texel) in results {
-            self.return_texel(def, lane, packing, texel.map(Value::known));
+            self.return_texel(def, lane, packing, texel);
             self.report_resident(instruction, lane);
         }
         Ok(())

@@ -17,6 +17,10 @@ impl Shadowed {
         Shadowed { bits, undefined: vec![if is_undefined { 0xff } else { 0 }; size] }
     }
 
+    pub fn size(&self) -> usize {
+        self.bits.len()
+    }
+
     pub fn read(&self, offset: usize, size: usize) -> Value {
         let range = offset..offset + size;
         Value { bits: little_endian(&self.bits[range.clone()]), undefined: little_endian(&self.undefined[range]) }

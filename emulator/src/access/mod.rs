@@ -8,9 +8,10 @@ use rdnac_isa::{Format, Instruction, Opcode, Operand, Reg, flag};
 
 use self::local::Ticket;
 use crate::fault::Result;
+use crate::graphics::RING_ADDRESS;
 use crate::memory::sign_extend;
 use crate::mnemonic::{Mnemonic, Type};
-use crate::texture::descriptor::Channel;
+use crate::texture::descriptor::{Channel, Interleaving};
 use crate::wave::registers::{Value, lanes};
 use crate::wave::{Machine, Wave};
 use crate::{Atomic, BufferDescriptor, Counter, FaultKind, Memory, TexelFormat, Use};
@@ -74,6 +75,7 @@ enum Place {
     Memory(u64),
     Scratch(usize),
     Lds(usize),
+    Ring(usize),
     /// Outside a buffer, where loads give 0 and stores are dropped.
     Nowhere,
 }
@@ -81,9 +83,19 @@ enum Place {
 /// One lane's address, before the offset within the data is added.
 #[derive(Clone, Copy)]
 enum Address<'a> {
-    Buffer { buffer: &'a BufferDescriptor, index: u32, offset: u32, soffset: u32 },
+    Buffer {
+        buffer: &'a BufferDescriptor,
+        index: u32,
+        offset: u32,
+        soffset: u32,
+    },
+    /// In a swizzled buffer, unless it is out of bounds.
+    Swizzled(Option<u64>),
     Global(u64),
-    Scratch { lane: usize, offset: u32 },
+    Scratch {
+        lane: usize,
+        offset: u32,
+    },
     Lds(u32),
 }
 
@@ -116,16 +128,19 @@ impl Wave {
 
     pub fn access(&mut self, instruction: &Instruction, access: &Access, machine: &mut Machine) -> Result {
         let (exec, info) = (self.exec(), instruction.opcode.info());
-        let mut buffer = BufferDescriptor::raw(0, 0);
+        let (mut buffer, mut interleaving) = (BufferDescriptor::raw(0, 0), None);
         if info.format == Format::Buffer && exec != 0 {
-            buffer = BufferDescriptor::parse_plain(&self.descriptor(instruction.srcs[0])?)?;
+            (buffer, interleaving) = BufferDescriptor::parse_with_layout(&self.descriptor(instruction.srcs[0])?)?;
+            if interleaving.is_some() && access.channels.is_some() {
+                return Err(FaultKind::Unimplemented("formatted access to a swizzled buffer"));
+            }
             if info.has(flag::TYPED) && buffer.format != TexelFormat::INVALID {
                 buffer.format = TexelFormat(instruction.mods.format);
                 buffer.swizzle = Channel::identity(buffer.format.channels(), Channel::Zero);
             }
         }
         for lane in lanes(exec) {
-            let address = self.address(instruction, &buffer, lane)?;
+            let address = self.address(instruction, &buffer, interleaving, lane)?;
             match (access.atomic, access.channels, address) {
                 (Some(atomic), ..) => self.atomic(instruction, atomic, access.unit(), address, lane, machine),
                 (_, Some(channels), Address::Buffer { index, offset, soffset, .. }) => {
@@ -146,7 +161,13 @@ impl Wave {
         }
     }
 
-    fn address<'a>(&self, instruction: &Instruction, buffer: &'a BufferDescriptor, lane: usize) -> Result<Address<'a>> {
+    fn address<'a>(
+        &self,
+        instruction: &Instruction,
+        buffer: &'a BufferDescriptor,
+        interleaving: Option<Interleaving>,
+        lane: usize,
+    ) -> Result<Address<'a>> {
         let Instruction { srcs: [first, second, third, ..], mods, .. } = instruction;
         let scalar = |operand: &Operand| self.require(self.registers.scalar(*operand), Use::Address);
         let vector = |operand: &Operand, position, width| {
@@ -157,11 +178,10 @@ impl Wave {
             Format::Buffer => {
                 let index = if mods.idxen { vector(second, 0, 32)? } else { 0 };
                 let offset = if mods.offen { vector(second, 32 * u32::from(mods.idxen), 32)? } else { 0 };
-                Address::Buffer {
-                    buffer,
-                    index: index as u32,
-                    offset: plus_offset(offset) as u32,
-                    soffset: scalar(third)? as u32,
+                let (index, offset, soffset) = (index as u32, plus_offset(offset) as u32, scalar(third)? as u32);
+                match interleaving {
+                    Some(interleaving) => Address::Swizzled(interleaving.locate(buffer, index, offset, soffset)),
+                    None => Address::Buffer { buffer, index, offset, soffset },
                 }
             }
             Format::Global => Address::Global(plus_offset(scalar(first)?.wrapping_add(vector(
@@ -182,7 +202,16 @@ impl Wave {
             Address::Buffer { buffer, index, offset, soffset } => {
                 buffer.locate(index, offset.wrapping_add(extra), soffset, size).map_or(Place::Nowhere, Place::Memory)
             }
-            Address::Global(address) => Place::Memory(address.wrapping_add(extra.into())),
+            Address::Swizzled(None) => Place::Nowhere,
+            Address::Swizzled(Some(address))
+                if let Some(offset) = address.checked_sub(RING_ADDRESS)
+                    && offset + u64::from(extra + size) <= machine.ring.size() as u64 =>
+            {
+                Place::Ring(offset as usize + extra as usize)
+            }
+            Address::Swizzled(Some(address)) | Address::Global(address) => {
+                Place::Memory(address.wrapping_add(extra.into()))
+            }
             Address::Scratch { lane, offset } => match offset.checked_add(extra + size) {
                 Some(end) if end <= self.scratch_bytes => {
                     Place::Scratch(lane * self.scratch_bytes as usize + (offset + extra) as usize)
@@ -198,6 +227,7 @@ impl Wave {
             Place::Memory(address) => Value::known(machine.memory.read_number(address, size)?),
             Place::Scratch(offset) => self.scratch.read(offset, size),
             Place::Lds(offset) => machine.lds.bytes.read(offset, size),
+            Place::Ring(offset) => machine.ring.read(offset, size),
             Place::Nowhere => Value::default(),
         })
     }
@@ -207,6 +237,7 @@ impl Wave {
             Place::Memory(address) => machine.memory.write_number(address, size, self.require(value, Use::Data)?)?,
             Place::Scratch(offset) => self.scratch.write(offset, size, value),
             Place::Lds(offset) => machine.lds.bytes.write(offset, size, value),
+            Place::Ring(offset) => machine.ring.write(offset, size, value),
             Place::Nowhere => {}
         }
         Ok(())
@@ -262,7 +293,7 @@ impl Wave {
         let (place, bits) = (self.locate(address, 0, size, machine)?, 8 * size);
         let byte = match place {
             Place::Memory(address) => address,
-            Place::Lds(offset) | Place::Scratch(offset) => offset as u64,
+            Place::Lds(offset) | Place::Scratch(offset) | Place::Ring(offset) => offset as u64,
             Place::Nowhere => 0,
         };
         if !byte.is_multiple_of(size.into()) {

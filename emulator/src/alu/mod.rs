@@ -17,6 +17,7 @@ use crate::memory::mask;
 use crate::mnemonic::Type;
 use crate::wave::Wave;
 use crate::wave::registers::{Column, MAX_LANES, Value, lanes};
+use crate::wave::stage::whole_quads;
 
 /// The lanes that are computed together.
 const BATCH: usize = 16;
@@ -45,6 +46,10 @@ impl Wave {
             let column: &mut Column = exchanged.insert([Value::default(); MAX_LANES]);
             active = self.exchange(exchange, |lane| self.read(source, lane), column);
         }
+        if plan.reads_quads {
+            self.compute_quads(&plan.parts, active);
+            return Ok(());
+        }
         while active != 0 {
             active = match active.count_ones() as usize {
                 BATCH.. => self.compute_batch::<BATCH>(&plan.parts, active, exchanged.as_ref(), &mut masks),
@@ -59,11 +64,26 @@ impl Wave {
         Ok(())
     }
 
+    /// Computes a quad at a time, since its lanes read each other, and puts back the lanes that are not active.
+    fn compute_quads(&mut self, parts: &[Part], active: u64) {
+        let result = parts[0].result;
+        for first in lanes(whole_quads(active)).step_by(4) {
+            let before = [0, 1, 2, 3].map(|corner| self.registers.field(result, first + corner, 0, 32));
+            self.compute_batch::<4>(parts, 15 << first, None, &mut Default::default());
+            for corner in lanes(!active >> first & 15) {
+                self.registers.set_field(result, first + corner, 0, 32, before[corner]);
+            }
+        }
+    }
+
     /// A source as one lane sees it, before `abs` and `neg`.
     #[inline(always)]
     fn read(&self, source: &Source, lane: usize) -> Value {
         match source.origin {
             Origin::Vector(operand) => self.registers.field(operand, lane, source.position, source.width),
+            Origin::Quad(operand, corner) => {
+                self.registers.field(operand, lane & !3 | corner, source.position, source.width)
+            }
             Origin::Constant(bits) => Value::known(bits >> source.position & mask(source.width)),
             Origin::Scalar(operand) => self.registers.scalar(operand).field(source.position, source.width),
             Origin::Mask(operand) => self.registers.scalar(operand).field(lane as u32, 1),
@@ -80,7 +100,7 @@ impl Wave {
                 (Origin::Vector(Operand::Reg(reg, _)), _) if source.width == 32 => {
                     sources.set(slot, |i| source.with_signs(self.registers.lane(reg.index(), lanes[i])))
                 }
-                (Origin::Vector(_) | Origin::Mask(_), _) => {
+                (Origin::Vector(_) | Origin::Quad(..) | Origin::Mask(_), _) => {
                     sources.set(slot, |i| source.with_signs(self.read(source, lanes[i])))
                 }
                 (Origin::Constant(_) | Origin::Scalar(_), _) => {

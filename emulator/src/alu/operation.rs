@@ -94,7 +94,7 @@ impl Operation {
             || stem == "fma_dx9_zero";
         let mode_override = match stem {
             _ if lacks_denormals && output == Type::Float(32) => (Mode::KEEP_DENORMALS, 0),
-            "cvt_pk_rtz" => (0, Mode::TOWARD_ZERO),
+            _ if instruction.opcode.name().contains("_rtz_") => (0, Mode::TOWARD_ZERO),
             "div_scale" | "div_fmas" | "dot2" => (0, Mode::KEEP_DENORMALS),
             _ => (0, 0),
         };

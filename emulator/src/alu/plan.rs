@@ -16,6 +16,8 @@ pub(super) enum Origin {
     /// Each lane reads its own bit.
     Mask(Operand),
     Vector(Operand),
+    /// Each lane reads this lane of its quad.
+    Quad(Operand, usize),
 }
 
 #[derive(Clone, Copy)]
@@ -67,6 +69,7 @@ pub(super) enum Exchange {
 pub(crate) struct Plan {
     pub(super) parts: Vec<Part>,
     pub(super) is_scalar: bool,
+    pub(super) reads_quads: bool,
     pub(super) exchange: Option<Exchange>,
 }
 
@@ -144,12 +147,39 @@ impl Plan {
             }
             _ => mods.dpp.map(Exchange::Dpp),
         };
-        Ok(Plan { parts, is_scalar: opcode.is_salu() || opcode.info().has(flag::SCALAR_RESULT), exchange })
+        Ok(Plan {
+            parts,
+            reads_quads: opcode.format() == Format::Vinterp,
+            is_scalar: opcode.is_salu() || opcode.info().has(flag::SCALAR_RESULT),
+            exchange,
+        })
+    }
+
+    pub fn writes_whole_registers(&self) -> bool {
+        self.parts[0].operation.output.bits() >= 32
+            || self.parts.len() == 2 && self.parts[0].result == self.parts[1].result
+    }
+
+    /// `v_interp_*`: an FMA that finds P10 and P0, or P20, in the lanes of its quad.
+    fn interpolation(instruction: &Instruction, name: &Mnemonic) -> Result<Part> {
+        let is_first_step = name.has("p10");
+        let output = if is_first_step { Type::Float(32) } else { name.output };
+        let stem = if output == Type::Float(16) { "fma_mixlo" } else { "fma" };
+        let mut part = Part::new(instruction, &Mnemonic { stem: stem.to_owned(), output, input: Type::Float(32) })?;
+        let corners: &[_] = if is_first_step { &[(0, 1), (2, 0)] } else { &[(0, 2)] };
+        for &(i, corner) in corners {
+            let origin = Origin::Quad(instruction.srcs[i], corner);
+            part.sources[i] = part.sources[i].map(|source| Source { origin, ..source });
+        }
+        Ok(part)
     }
 
     fn parts(instruction: &Instruction, wave_size: u32) -> Result<Vec<Part>> {
         let (opcode, mods) = (instruction.opcode, &instruction.mods);
         let mut name = Mnemonic::of(opcode);
+        if opcode.format() == Format::Vinterp {
+            return Ok(vec![Plan::interpolation(instruction, &name)?]);
+        }
         if let Some(stem) = name.stem.strip_prefix("pk_") {
             name.stem = stem.to_owned();
             let (high_halves, high_signs) =

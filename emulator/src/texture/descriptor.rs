@@ -148,17 +148,17 @@ impl BufferDescriptor {
         }
     }
 
-    /// Like `parse`, but refuses the addressing modes that this type cannot describe.
-    pub(crate) fn parse_plain(words: &[u32; 4]) -> Result<BufferDescriptor> {
-        let (buffer, [swizzled, scale, add_lane, kind]) = (
-            BufferDescriptor::parse(words),
-            [Field(62, 2), Field(114, 2), Field(119, 1), Field(126, 2)].map(|field| field.get(words) != 0),
-        );
-        match () {
-            _ if kind => Err(FaultKind::Descriptor("a buffer instruction was given an image")),
-            _ if swizzled || scale || add_lane => Err(FaultKind::Unimplemented("swizzled, scaled or per-lane buffers")),
-            _ => Ok(buffer),
-        }
+    /// Like `parse`, with the interleaving of a swizzled buffer. Refuses the other addressing modes.
+    pub(crate) fn parse_with_layout(words: &[u32; 4]) -> Result<(BufferDescriptor, Option<Interleaving>)> {
+        let [scale, add_lane, kind] = [Field(114, 2), Field(119, 1), Field(126, 2)].map(|field| field.get(words) != 0);
+        let interleaving = match Interleaving::MODE.get(words) {
+            _ if kind => return Err(FaultKind::Descriptor("a buffer instruction was given an image")),
+            _ if scale || add_lane => return Err(FaultKind::Unimplemented("scaled or per-lane buffers")),
+            0 => None,
+            Interleaving::SIXTEEN_BYTES => Some(Interleaving { records: 8 << Interleaving::RECORDS.get(words) }),
+            _ => return Err(FaultKind::Unimplemented("buffers that are swizzled by dwords")),
+        };
+        Ok((BufferDescriptor::parse(words), interleaving))
     }
 
     /// The address of `size` bytes, unless they are out of bounds. `soffset` is the offset that comes from an SGPR.
@@ -173,6 +173,35 @@ impl BufferDescriptor {
         };
         (is_inside && self.format != TexelFormat::INVALID)
             .then(|| self.address.wrapping_add(index * stride + offset + soffset))
+    }
+}
+
+/// A swizzled buffer, in which so many records take turns, 16 bytes at a time.
+#[derive(Clone, Copy)]
+pub(crate) struct Interleaving {
+    pub records: u32,
+}
+
+impl Interleaving {
+    const MODE: Field = Field(62, 2);
+    const RECORDS: Field = Field(117, 2);
+    const SIXTEEN_BYTES: u64 = 3;
+
+    pub fn apply_to(self, words: [u32; 4]) -> [u32; 4] {
+        let own: [u32; 4] =
+            pack(&[(Self::MODE, Self::SIXTEEN_BYTES), (Self::RECORDS, (self.records / 8).ilog2().into())]);
+        std::array::from_fn(|i| words[i] | own[i])
+    }
+
+    pub fn offset(self, index: u32, stride: u32, offset: u32) -> u64 {
+        let [index, stride, offset, records] = [index, stride, offset, self.records].map(u64::from);
+        (index / records * stride + offset / 16 * 16) * records + index % records * 16 + offset % 16
+    }
+
+    /// `soffset` is not swizzled: Mesa gives it in bytes of the attribute ring.
+    pub fn locate(self, buffer: &BufferDescriptor, index: u32, offset: u32, soffset: u32) -> Option<u64> {
+        buffer.locate(index, offset, soffset, 1)?;
+        Some(buffer.address.wrapping_add(self.offset(index, buffer.stride, offset) + u64::from(soffset)))
     }
 }
 

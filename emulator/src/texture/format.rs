@@ -58,7 +58,7 @@ const RUNS: &[(u8, &[u8], &[Numeric])] = &[
 pub struct TexelFormat(pub u8);
 
 impl Numeric {
-    fn decode(self, raw: u64, bits: u32) -> u32 {
+    pub(crate) fn decode(self, raw: u64, bits: u32) -> u32 {
         let (unsigned, signed) = (raw as f64, sign_extend(raw, bits) as f64);
         let value = match self {
             Sint => return sign_extend(raw, bits) as u32,
@@ -78,7 +78,7 @@ impl Numeric {
         float::nearest(value, 32) as u32
     }
 
-    fn encode(self, channel: u32, bits: u32) -> u64 {
+    pub(crate) fn encode(self, channel: u32, bits: u32) -> u64 {
         let value = float::value(channel.into(), 32);
         let (unsigned_max, signed_max) = (mask(bits) as f64, mask(bits - 1) as f64);
         let (number, lowest, highest) = match self {

@@ -10,7 +10,8 @@ mod sample;
 
 use rdnac_isa::dim;
 
-pub use self::sample::{Lod, Lookup, gather, query_lod, sample};
+pub use self::sample::{Lod, Lookup, gather, quad_gradients, query_lod, sample};
+pub(crate) use self::sample::{axes, compares};
 use crate::fault::Result;
 use crate::{Atomic, BufferDescriptor, FaultKind, ImageDescriptor, Memory, TexelFormat};
 

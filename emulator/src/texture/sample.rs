@@ -51,6 +51,28 @@ impl Lookup {
     }
 }
 
+/// The `dx` and `dy` that a sample without a level or gradients uses in all four lanes of a quad, from their coordinates.
+pub fn quad_gradients([origin, right, below, _]: [[f32; 3]; 4]) -> [[f32; 3]; 2] {
+    [right, below].map(|neighbour| std::array::from_fn(|axis| neighbour[axis] - origin[axis]))
+}
+
+/// Applies a `VkCompareOp`.
+pub(crate) fn compares<T: PartialOrd>(operation: u8, reference: T, stored: T) -> bool {
+    match reference.partial_cmp(&stored) {
+        Some(order) => operation >> (order as i8 + 1) & 1 != 0,
+        None => operation & 5 == 5,
+    }
+}
+
+/// The coordinates that are filtered over, which a layer or face is not.
+pub(crate) fn axes(dim: u8) -> usize {
+    match dim {
+        dim::D1 | dim::D1_ARRAY => 1,
+        dim::D3 => 3,
+        _ => 2,
+    }
+}
+
 impl Wrap {
     /// `None` stands for the border.
     fn apply(self, at: i64, size: i64) -> Option<u32> {
@@ -86,11 +108,7 @@ struct Sampling<'a> {
 
 impl Sampling<'_> {
     fn new<'a>(image: &[u32; 8], sampler: &[u32; 4], lookup: &'a Lookup) -> Sampling<'a> {
-        let axes = match lookup.dim {
-            dim::D1 | dim::D1_ARRAY => 1,
-            dim::D3 => 3,
-            _ => 2,
-        };
+        let axes = axes(lookup.dim);
         Sampling { image: ImageDescriptor::parse(image), sampler: SamplerDescriptor::parse(sampler), lookup, axes }
     }
 
@@ -182,11 +200,7 @@ impl Sampling<'_> {
             }
         };
         Ok(self.lookup.compare.map_or(texel, |reference| {
-            let passes = match reference.partial_cmp(&f32::from_bits(texel[0])) {
-                Some(order) => self.sampler.compare >> (order as i8 + 1) & 1 != 0,
-                None => self.sampler.compare & 5 == 5,
-            };
-            [f32::from(passes).to_bits(); 4]
+            [f32::from(compares(self.sampler.compare, reference, f32::from_bits(texel[0]))).to_bits(); 4]
         }))
     }
 }

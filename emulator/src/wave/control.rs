@@ -31,7 +31,10 @@ impl Wave {
         let clock = Value::known(machine.counts.instructions);
         let (register, position, width) = (mods.imm & 63, u32::from(mods.imm >> 6 & 31), u32::from(mods.imm >> 11) + 1);
         match opcode {
-            s_endpgm => return Ok(Flow::Pause(Pause::End)),
+            s_endpgm => {
+                self.stage.as_ref().map_or(Ok(()), |stage| stage.check_end())?;
+                return Ok(Flow::Pause(Pause::End));
+            }
             s_barrier_signal if source.bits == WORKGROUP_BARRIER.into() => return Ok(Flow::Pause(Pause::Signal)),
             s_barrier_wait if mods.imm == WORKGROUP_BARRIER as u16 => return Ok(Flow::Pause(Pause::Wait)),
             s_getpc_b64 | s_setpc_b64 | s_swappc_b64 => {

@@ -1,14 +1,18 @@
 //! One wave: its state, and the loop that runs it. How it is launched is up to the caller.
 
 mod control;
+mod export_queue;
 pub(crate) mod hazards;
 pub(crate) mod registers;
+pub(crate) mod stage;
 pub(crate) mod waits;
 
-use rdnac_isa::{Operand, Reg};
+use rdnac_isa::{Opcode, Operand, Reg};
 
+use self::export_queue::ExportQueue;
 use self::hazards::Hazards;
 use self::registers::{Registers, Value};
+use self::stage::Stage;
 use self::waits::Waits;
 use crate::access::local::{Lds, Shadowed};
 use crate::fault::Result;
@@ -25,6 +29,7 @@ pub(crate) struct Machine<'a> {
     pub program: &'a Program,
     pub memory: &'a mut Memory,
     pub lds: &'a mut Lds,
+    pub ring: &'a mut Shadowed,
     pub counts: &'a mut Counts,
     pub step_budget: u64,
 }
@@ -59,6 +64,9 @@ pub(crate) struct Wave {
     pub scratch: Shadowed,
     pub scratch_bytes: u32,
     pub allow_undefined: bool,
+    /// `None` in a compute shader.
+    pub stage: Option<Box<Stage>>,
+    export_queue: ExportQueue,
 }
 
 impl Wave {
@@ -68,7 +76,20 @@ impl Wave {
         registers.set_scalar(Operand::Reg(Reg::EXEC, 2), Value::known(mask(lanes)));
         let scratch = Shadowed::new((scratch_bytes * size) as usize, true);
         let (waits, hazards) = (Waits::new(vgprs), Hazards::new());
-        Wave { index, size, pc: 0, mode, registers, waits, hazards, scratch, scratch_bytes, allow_undefined: false }
+        Wave {
+            index,
+            size,
+            pc: 0,
+            mode,
+            registers,
+            waits,
+            hazards,
+            scratch,
+            scratch_bytes,
+            allow_undefined: false,
+            stage: None,
+            export_queue: ExportQueue::default(),
+        }
     }
 
     #[inline]
@@ -121,6 +142,15 @@ impl Wave {
         let exec = self.exec();
         self.hazards.issue(step, self.waits.has_scratch_store())?;
         self.waits.issue(step, exec)?;
+        if self.stage.is_some() {
+            self.export_queue.issue(step)?;
+        }
+        // A vertex wave starts with EXEC undefined, which only scalar instructions can bear.
+        let is_scalar = instruction.opcode.is_salu() || matches!(step.action, Action::Control | Action::ScalarLoad(_));
+        let ignores_exec = matches!(instruction.opcode, Opcode::v_readlane_b32 | Opcode::v_writelane_b32);
+        if !is_scalar && !ignores_exec {
+            self.require(self.exec_value(), Use::Exec)?;
+        }
         if instruction.opcode.is_valu() {
             machine.counts.lane_operations += u64::from(exec.count_ones());
         }
@@ -133,8 +163,13 @@ impl Wave {
             Action::Memory(access) => self.access(instruction, access, machine),
             Action::Permute => self.permute(instruction),
             Action::Image => self.image(instruction, machine.memory),
+            Action::ParameterLoad => self.load_parameter(instruction),
+            Action::Export => self.export(instruction),
         }?;
-        self.require(self.exec_value(), Use::Exec)?;
+        match self.stage {
+            None => _ = self.require(self.exec_value(), Use::Exec)?,
+            Some(_) => self.follow_helpers(step, exec)?,
+        }
         Ok(Flow::Next)
     }
 }

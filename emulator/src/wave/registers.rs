@@ -45,6 +45,13 @@ impl Value {
         Value { undefined: if is_undefined { u64::MAX } else { self.undefined }, ..self }
     }
 
+    /// The bits of a dword, unless neither half of it is defined.
+    pub fn if_defined(dword: Option<Value>) -> Option<u32> {
+        dword
+            .filter(|value| [0, 16].iter().any(|&at| value.field(at, 16).undefined == 0))
+            .map(|value| value.bits as u32)
+    }
+
     /// One bit, which a single defined 1 makes defined.
     #[inline]
     pub fn is_nonzero(self) -> Value {
@@ -89,6 +96,10 @@ impl Registers {
         let mut scalars = [Dword::NEVER_WRITTEN; 256];
         scalars[Reg::SCC.index()] = Dword { bits: 1, undefined: 1 };
         Registers { scalars, vectors: vec![[Dword::NEVER_WRITTEN; MAX_LANES]; vgprs as usize] }
+    }
+
+    pub fn vgprs(&self) -> usize {
+        self.vectors.len()
     }
 
     #[inline]

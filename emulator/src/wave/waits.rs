@@ -13,6 +13,8 @@ pub enum Counter {
     Ds,
     Km,
     Store,
+    /// Exports and parameter loads.
+    Export,
 }
 
 /// The counters that guard registers.
@@ -20,7 +22,7 @@ const GUARDS: [Counter; 4] = [Counter::Load, Counter::Sample, Counter::Ds, Count
 /// The hardware stalls rather than let an ordered counter pass this.
 const MAX_OUTSTANDING: u64 = 63;
 /// The field of `s_wait_alu` that counts memory instructions which have not yet read their sources.
-const VM_VSRC: u16 = 0x001c;
+pub(super) const VM_VSRC: u16 = 0x001c;
 
 impl Counter {
     fn of(instruction: &Instruction) -> Option<Counter> {
@@ -50,6 +52,7 @@ pub(crate) struct Waits {
     finished: [u64; 5],
     incoming: Vec<Incoming>,
     last_scratch_store: u64,
+    last_memory_store: u64,
     /// The last DS instruction that is known to have read its sources.
     last_ds_sent: u64,
 }
@@ -57,7 +60,14 @@ pub(crate) struct Waits {
 impl Waits {
     pub fn new(vgprs: u32) -> Waits {
         let incoming = vec![Incoming::default(); 256 + vgprs as usize];
-        Waits { issued: [0; 5], finished: [0; 5], incoming, last_scratch_store: 0, last_ds_sent: 0 }
+        Waits {
+            issued: [0; 5],
+            finished: [0; 5],
+            incoming,
+            last_scratch_store: 0,
+            last_memory_store: 0,
+            last_ds_sent: 0,
+        }
     }
 
     /// How many operations have been issued on a counter, which is also the number of the last.
@@ -77,6 +87,10 @@ impl Waits {
 
     pub fn has_scratch_store(&self) -> bool {
         self.last_scratch_store > self.finished(Counter::Store)
+    }
+
+    pub fn has_memory_store(&self) -> bool {
+        self.last_memory_store > self.finished(Counter::Store)
     }
 
     fn pending(&self, reg: Reg) -> impl Iterator<Item = Counter> {
@@ -114,6 +128,8 @@ impl Waits {
         }
         if step.instruction.opcode.format() == Format::Scratch && step.instruction.opcode.info().has(flag::STORE) {
             self.last_scratch_store = number;
+        } else if own == Counter::Store {
+            self.last_memory_store = number;
         }
         self.wait_for(own, MAX_OUTSTANDING);
         Ok(())
