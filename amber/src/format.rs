@@ -104,6 +104,18 @@ impl Format {
         Self::from_name(&format!("{components}_{numeric}"))
     }
 
+    /// The texel whose channels are nearest to these values.
+    pub(crate) fn texel(&self, value: impl Fn(&Channel) -> f64) -> Vec<u8> {
+        let mut texel = vec![0; self.texel_size()];
+        for channel in &self.channels {
+            let bits = channel.encode(value(channel));
+            for (bit, at) in (0..channel.bits).zip(channel.bit_offset as usize..) {
+                texel[at / 8] |= u8::from(bits >> bit & 1 != 0) << (at % 8);
+            }
+        }
+        texel
+    }
+
     pub fn texel_size(&self) -> usize {
         self.channels.iter().map(|channel| channel.bits as usize).sum::<usize>() / 8
     }
@@ -126,6 +138,33 @@ impl Channel {
             Numeric::Sfloat => Scalar::Float(self.bits),
             Numeric::Snorm | Numeric::Sscaled | Numeric::Sint => Scalar::Signed(self.bits),
             _ => Scalar::Unsigned(self.bits),
+        }
+    }
+
+    fn encode(&self, value: f64) -> u64 {
+        let [signed, unsigned] = [self.bits - 1, self.bits].map(|bits| f64::from(bits).exp2() - 1.0);
+        let stored = match self.numeric {
+            Numeric::Sfloat if self.bits == 16 => return f16::from_f64(value).to_bits().into(),
+            Numeric::Sfloat => return self.scalar().encode(Number::Float(value)),
+            Numeric::Ufloat => return (f16::from_f64(value.max(0.0)).to_bits() >> (15 - self.bits)).into(),
+            Numeric::Srgb if self.component != Component::A => match value.clamp(0.0, 1.0) {
+                dark @ ..=0.0031308 => dark * 12.92 * unsigned,
+                light => (1.055 * light.powf(1.0 / 2.4) - 0.055) * unsigned,
+            },
+            Numeric::Unorm | Numeric::Srgb => value.clamp(0.0, 1.0) * unsigned,
+            Numeric::Snorm => value.clamp(-1.0, 1.0) * signed,
+            Numeric::Uint | Numeric::Uscaled => value.clamp(0.0, unsigned),
+            Numeric::Sint | Numeric::Sscaled => value.clamp(-signed - 1.0, signed),
+        };
+        stored.round() as i128 as u64
+    }
+
+    /// This channel of a texel, for a picture of eight bits.
+    pub(crate) fn byte(&self, texel: &[u8]) -> u8 {
+        match self.numeric {
+            Numeric::Srgb => Self { numeric: Numeric::Unorm, ..*self }.byte(texel),
+            Numeric::Uint | Numeric::Sint => self.value(texel) as u8,
+            _ => (self.value(texel) * 255.0).round() as u8,
         }
     }
 

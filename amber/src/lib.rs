@@ -1,4 +1,4 @@
-//! Khronos's Amber test scripts, in AmberScript and VkScript, for compute shaders.
+//! Khronos's Amber test scripts, in AmberScript and VkScript, for compute, vertex and fragment shaders.
 //!
 //! Both languages parse into one [`Script`], which runs on any [`Device`]. Shaders are built by the [`toolchain`].
 //! Where Amber's manual and its program differ, we follow the program: conformance tests were written against it.
@@ -6,14 +6,16 @@
 mod check;
 mod device;
 mod format;
+mod graphics;
 mod layout;
 mod parse;
 mod run;
 mod script;
 pub mod toolchain;
 
-pub use device::{Descriptor, DescriptorBinding, Device, DeviceError, Dispatch};
+pub use device::{Descriptor, DescriptorBinding, Device, DeviceError, Dispatch, Draw};
 pub use format::{Channel, Component, Format, Numeric};
+pub use graphics::*;
 pub use layout::{Field, Layout, Number, Scalar};
 pub use parse::ScriptError;
 pub use run::{Failure, FailureKind, Outcome, run_file};

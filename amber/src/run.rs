@@ -3,8 +3,9 @@
 use crate::check::check;
 use crate::toolchain::{self, SpirvVersion, ToolError};
 use crate::{
-    Action, Binding, BindingElement, Command, ComputePipeline, Descriptor, DescriptorBinding, DescriptorKind, Device,
-    DeviceError, Dispatch, ImageShape, Metric, Requirement, Script, ScriptError,
+    Action, Attachment, Binding, BindingElement, Command, ComputePipeline, Descriptor, DescriptorBinding,
+    DescriptorKind, Device, DeviceError, Dispatch, Draw, DrawCommand, Framebuffer, GraphicsPipeline, ImageShape,
+    Metric, Requirement, Resources, Script, ScriptError, Stage,
 };
 use std::path::Path;
 use thiserror::Error;
@@ -56,51 +57,83 @@ fn failed(line: usize, kind: FailureKind) -> Outcome {
     Outcome::Failed(Failure { line, kind })
 }
 
-fn device_outcome(line: usize, pipeline: &ComputePipeline, error: DeviceError) -> Outcome {
+fn device_outcome(line: usize, pipeline: &str, error: DeviceError) -> Outcome {
     match error {
         DeviceError::Unsupported(reason) => Outcome::Unsupported(reason),
-        DeviceError::Failed(message) => failed(line, FailureKind::Device { pipeline: pipeline.name.clone(), message }),
+        DeviceError::Failed(message) => failed(line, FailureKind::Device { pipeline: pipeline.into(), message }),
     }
 }
 
 impl Script {
     /// Compiles every pipeline, then runs the commands up to the first that fails.
     pub fn run<D: Device>(&self, device: &mut D) -> Outcome {
-        let missing: Vec<_> = self.requirements.iter().filter(|r| !device.supports(r)).map(Requirement::name).collect();
-        if !missing.is_empty() {
-            return Outcome::Unsupported(missing.join(", "));
-        }
-        let memory = self.buffers.iter().map(|buffer| buffer.bytes.clone()).collect();
-        let result = self
-            .compile(device)
-            .and_then(|pipelines| Run { script: self, device, pipelines, memory }.commands(&self.commands));
-        result.err().unwrap_or(Outcome::Passed)
+        self.run_and_capture(device).0
     }
 
-    fn compile<D: Device>(&self, device: &mut D) -> Step<Vec<D::Pipeline>> {
-        let implied_version = self.requires("VK_KHR_spirv_1_4").then_some(SpirvVersion::V1_4);
-        let mut modules: Vec<Option<Vec<u32>>> = vec![None; self.shaders.len()];
-        let compile = |pipeline: &ComputePipeline| {
-            let shader = &self.shaders[pipeline.stage.shader];
-            let build_failed = |error| failed(shader.line, FailureKind::Build { shader: shader.name.clone(), error });
-            let module = match &mut modules[pipeline.stage.shader] {
-                Some(module) => module,
-                unbuilt => {
-                    let version = shader.version.or(implied_version);
-                    unbuilt.insert(toolchain::build(&shader.source, shader.language, version).map_err(build_failed)?)
-                }
-            };
-            let module = toolchain::optimize(module, &pipeline.stage.optimizations).map_err(build_failed)?;
-            device.compile(pipeline, &module).map_err(|error| device_outcome(pipeline.line, pipeline, error))
+    /// Like [`Script::run`], and also gives each colour attachment that is drawn to, in the order of their first draws.
+    /// After a failure they are as the failing command left them.
+    pub fn run_and_capture<D: Device>(&self, device: &mut D) -> (Outcome, Vec<Framebuffer>) {
+        let missing: Vec<_> = self.requirements.iter().filter(|r| !device.supports(r)).map(Requirement::name).collect();
+        if !missing.is_empty() {
+            return (Outcome::Unsupported(missing.join(", ")), Vec::new());
+        }
+        let (pipelines, graphics_pipelines) = match self.compile(device) {
+            Ok(compiled) => compiled,
+            Err(outcome) => return (outcome, Vec::new()),
         };
-        self.pipelines.iter().map(compile).collect()
+        let memory = self.buffers.iter().map(|buffer| buffer.bytes.clone()).collect();
+        let mut run = Run { script: self, device, pipelines, graphics_pipelines, memory };
+        (run.commands(&self.commands).err().unwrap_or(Outcome::Passed), self.framebuffers(run.memory))
+    }
+
+    fn framebuffers(&self, mut memory: Vec<Vec<u8>>) -> Vec<Framebuffer> {
+        let capture = |Attachment { buffer, format, .. }: &Attachment| {
+            let (declared, mut bytes) = (&self.buffers[*buffer], std::mem::take(&mut memory[*buffer]));
+            let [width, height, _] = declared.shape.filter(|_| !bytes.is_empty())?.extent;
+            bytes.truncate(width as usize * height as usize * format.texel_size());
+            Some(Framebuffer { name: declared.name.clone(), format: format.clone(), size: [width, height], bytes })
+        };
+        self.graphics_pipelines.iter().flat_map(|pipeline| pipeline.state.colors.values()).filter_map(capture).collect()
+    }
+
+    /// The SPIR-V of a stage. Each shader is built once, into `modules`.
+    fn module(&self, stage: &Stage, modules: &mut [Option<Vec<u32>>]) -> Step<Vec<u32>> {
+        let shader = &self.shaders[stage.shader];
+        let build_failed = |error| failed(shader.line, FailureKind::Build { shader: shader.name.clone(), error });
+        let module = match &mut modules[stage.shader] {
+            Some(module) => module,
+            unbuilt => {
+                let version = shader.version.or(self.requires("VK_KHR_spirv_1_4").then_some(SpirvVersion::V1_4));
+                unbuilt.insert(toolchain::build(&shader.source, shader.language, version).map_err(build_failed)?)
+            }
+        };
+        toolchain::optimize(module, &stage.optimizations).map_err(build_failed)
+    }
+
+    fn compile<D: Device>(&self, device: &mut D) -> Step<(Compiled<D>, Compiled<D>)> {
+        let modules = &mut vec![None; self.shaders.len()];
+        let compile = |pipeline: &ComputePipeline| {
+            let compiled = device.compile(pipeline, &self.module(&pipeline.stage, modules)?);
+            compiled.map_err(|error| device_outcome(pipeline.line, &pipeline.name, error))
+        };
+        let compute = self.pipelines.iter().map(compile).collect::<Step<_>>()?;
+        let compile = |pipeline: &GraphicsPipeline| {
+            let vertex = self.module(&pipeline.vertex, modules)?;
+            let fragment = pipeline.fragment.as_ref().map(|stage| self.module(stage, modules)).transpose()?;
+            let compiled = device.compile_graphics(pipeline, &vertex, fragment.as_deref());
+            compiled.map_err(|error| device_outcome(pipeline.line, &pipeline.name, error))
+        };
+        Ok((compute, self.graphics_pipelines.iter().map(compile).collect::<Step<_>>()?))
     }
 }
+
+type Compiled<D> = Vec<<D as Device>::Pipeline>;
 
 struct Run<'a, D: Device> {
     script: &'a Script,
     device: &'a mut D,
-    pipelines: Vec<D::Pipeline>,
+    pipelines: Compiled<D>,
+    graphics_pipelines: Compiled<D>,
     memory: Vec<Vec<u8>>,
 }
 
@@ -109,6 +142,16 @@ impl<D: Device> Run<'_, D> {
         for &Command { line, ref action } in commands {
             match action {
                 Action::Dispatch { pipeline, groups } => self.dispatch(line, *pipeline, *groups)?,
+                Action::Draw(draw) => self.draw(line, draw)?,
+                Action::Clear { texels } => {
+                    for (attachment, texel) in texels {
+                        let shape = self.shape(line, attachment)?;
+                        let [start, end] =
+                            [0, 1].map(|next| shape.level_start(attachment.mip_level + next) * texel.len());
+                        let level = &mut self.memory[attachment.buffer][start..end];
+                        level.chunks_exact_mut(texel.len()).for_each(|old| old.copy_from_slice(texel));
+                    }
+                }
                 Action::Write { buffer, offset, bytes } => {
                     self.memory[*buffer][*offset..][..bytes.len()].copy_from_slice(bytes)
                 }
@@ -125,13 +168,66 @@ impl<D: Device> Run<'_, D> {
 
     fn dispatch(&mut self, line: usize, index: usize, groups: [u32; 3]) -> Step {
         let pipeline = &self.script.pipelines[index];
-        let bindings =
-            pipeline.resources.bindings.iter().map(|binding| self.resolve(binding)).collect::<Step<Vec<_>>>()?;
-        let push_constants =
-            pipeline.resources.push_constants.map(|buffer| self.memory[buffer].clone()).unwrap_or_default();
+        let (bindings, push_constants) = self.resources(&pipeline.resources)?;
         let dispatch =
             Dispatch { groups, bindings: &bindings, push_constants: &push_constants, memory: &mut self.memory };
-        self.device.dispatch(&self.pipelines[index], dispatch).map_err(|error| device_outcome(line, pipeline, error))
+        self.device
+            .dispatch(&self.pipelines[index], dispatch)
+            .map_err(|error| device_outcome(line, &pipeline.name, error))
+    }
+
+    fn draw(&mut self, line: usize, command: &DrawCommand) -> Step {
+        let &DrawCommand { pipeline: index, ref vertex_buffers, index_buffer, first, count, first_instance, instances } =
+            command;
+        let pipeline = &self.script.graphics_pipelines[index];
+        let (bindings, push_constants) = self.resources(&pipeline.resources)?;
+        let color_shapes =
+            pipeline.state.colors.values().map(|color| self.shape(line, color)).collect::<Step<Vec<_>>>()?;
+        let depth_stencil_shape =
+            pipeline.state.depth_stencil.as_ref().map(|depth| self.shape(line, depth)).transpose()?;
+        let read_indices = |buffer: usize| {
+            let declared = &self.script.buffers[buffer];
+            let restart = (f64::from(declared.layout.fields[0].scalar.bits()).exp2() - 1.0) as u32;
+            let numbers = declared.layout.read(&self.memory[buffer]).skip(first as usize).take(count as usize);
+            let widen = |index| if index == restart && pipeline.state.primitive_restart { u32::MAX } else { index };
+            let indices: Vec<u32> = numbers.map(|number| widen(number.to_f64() as i64 as u32)).collect();
+            let too_few = || failed(line, FailureKind::Invalid(format!("'{}' has too few indices", declared.name)));
+            (indices.len() == count as usize).then_some(indices).ok_or_else(too_few)
+        };
+        let indices = index_buffer.map(read_indices).transpose()?;
+        let draw = Draw {
+            vertices: if indices.is_some() { 0..count } else { first..first.saturating_add(count) },
+            indices: indices.as_deref(),
+            instances: first_instance..first_instance.saturating_add(instances),
+            vertex_buffers,
+            color_shapes: &color_shapes,
+            depth_stencil_shape,
+            bindings: &bindings,
+            push_constants: &push_constants,
+            memory: &mut self.memory,
+        };
+        self.device
+            .draw(&self.graphics_pipelines[index], draw)
+            .map_err(|error| device_outcome(line, &pipeline.name, error))
+    }
+
+    /// The shape of an attachment's image, which a copy may have changed.
+    fn shape(&self, line: usize, attachment: &Attachment) -> Step<ImageShape> {
+        let element = BindingElement {
+            buffer: Some(attachment.buffer),
+            base_mip_level: attachment.mip_level,
+            ..BindingElement::default()
+        };
+        match self.descriptor(DescriptorKind::StorageImage, &element) {
+            Ok(Descriptor::Image { shape, .. }) => Ok(shape),
+            other => Err(failed(line, FailureKind::Invalid(other.err().unwrap_or_default()))),
+        }
+    }
+
+    /// The descriptors and the push constants.
+    fn resources(&self, resources: &Resources) -> Step<(Vec<DescriptorBinding>, Vec<u8>)> {
+        let bindings = resources.bindings.iter().map(|binding| self.resolve(binding)).collect::<Step<_>>()?;
+        Ok((bindings, resources.push_constants.map(|buffer| self.memory[buffer].clone()).unwrap_or_default()))
     }
 
     fn resolve(&self, binding: &Binding) -> Step<DescriptorBinding> {

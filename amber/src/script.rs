@@ -1,7 +1,7 @@
 //! What a script says, whichever language it says it in.
 
 use crate::toolchain::{Language, ShaderStage, SpirvVersion};
-use crate::{Format, Layout, Number};
+use crate::{Attachment, DrawCommand, Format, GraphicsPipeline, Layout, Number};
 use std::collections::BTreeMap;
 use std::fmt;
 use strum::{Display, EnumString};
@@ -15,6 +15,7 @@ pub struct Script {
     pub shaders: Vec<Shader>,
     pub buffers: Vec<Buffer>,
     pub pipelines: Vec<ComputePipeline>,
+    pub graphics_pipelines: Vec<GraphicsPipeline>,
     pub commands: Vec<Command>,
 }
 
@@ -260,11 +261,32 @@ pub struct Command {
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    Dispatch { pipeline: usize, groups: [u32; 3] },
-    Write { buffer: BufferId, offset: usize, bytes: Vec<u8> },
-    Copy { from: BufferId, to: BufferId },
-    Expect { buffer: BufferId, expectation: Expectation },
-    Repeat { count: u32, commands: Vec<Command> },
+    Dispatch {
+        pipeline: usize,
+        groups: [u32; 3],
+    },
+    Draw(DrawCommand),
+    /// Fills each attachment with its texel.
+    Clear {
+        texels: Vec<(Attachment, Vec<u8>)>,
+    },
+    Write {
+        buffer: BufferId,
+        offset: usize,
+        bytes: Vec<u8>,
+    },
+    Copy {
+        from: BufferId,
+        to: BufferId,
+    },
+    Expect {
+        buffer: BufferId,
+        expectation: Expectation,
+    },
+    Repeat {
+        count: u32,
+        commands: Vec<Command>,
+    },
 }
 
 #[derive(Clone, Debug)]

@@ -221,7 +221,7 @@ fn every_expectation_can_pass_and_fail() {
 fn what_we_lack_is_unsupported_and_mistakes_have_a_line() {
     let cases = [
         ("DEVICE_FEATURE shaderFloat64", "unsupported: shaderFloat64"),
-        ("PIPELINE graphics p\nEND", "test.amber:2: unsupported: graphics pipelines"),
+        ("PIPELINE graphics p\nEND", "test.amber:3: the pipeline 'p' has no vertex shader"),
         ("SHADER compute s HLSL\nEND", "test.amber:2: unsupported: HLSL shaders"),
         ("\nSHADER compute s GLSL\nvoid main() {}", "test.amber:3: this block has no END"),
         ("BUFFER b DATA_TYPE int32 DATA\n1\n2.5\nEND", "test.amber:4: expected an integer, found '2.5'"),
@@ -235,7 +235,10 @@ fn what_we_lack_is_unsupported_and_mistakes_have_a_line() {
         assert_eq!(run(body), outcome);
     }
     assert!(run_on(&mut Doubler::default(), "").contains("not an Amber script"));
-    assert!(run_on(&mut Doubler::default(), "[test]\ndraw rect 0 0 1 1").contains("unsupported"));
+    assert!(
+        run_on(&mut Doubler::default(), "[vertex shader passthrough]\n[test]\ndraw rect 0 0 1 1")
+            .contains("unsupported")
+    );
 }
 
 #[test]

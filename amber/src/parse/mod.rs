@@ -1,6 +1,7 @@
 //! From text to [`Script`]. Parsing stops at the first thing that is malformed or that we do not support.
 
 mod amber_script;
+mod drawing;
 mod lexer;
 mod vk_script;
 
@@ -45,6 +46,7 @@ impl Script {
         };
         let robust = script.requires("robustBufferAccess");
         script.pipelines.iter_mut().for_each(|pipeline| pipeline.robust_buffer_access = robust);
+        script.graphics_pipelines.iter_mut().for_each(|pipeline| pipeline.robust_buffer_access = robust);
         Ok(script)
     }
 }

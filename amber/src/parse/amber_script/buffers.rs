@@ -156,7 +156,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Gives a buffer a shape, and zeroed memory to match.
-    pub(super) fn reshape(&mut self, buffer: &mut Buffer, shape: ImageShape) -> Result {
+    fn reshape(&mut self, buffer: &mut Buffer, shape: ImageShape) -> Result {
         if shape.extent.contains(&0) {
             return self.lexer.fail("an image's size cannot be 0");
         }

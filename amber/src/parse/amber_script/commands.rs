@@ -6,12 +6,17 @@ use crate::parse::lexer::parse_u32;
 use crate::{Action, BufferId, Command, Comparison, Expectation, Metric, Tolerance};
 
 impl Parser<'_> {
-    pub(super) fn command(&mut self, word: &str) -> Result<Command> {
+    /// `None` for a command that only sets what later ones do.
+    pub(super) fn command(&mut self, word: &str) -> Result<Option<Command>> {
         let line = self.lexer.line;
         let action = match word {
             "RUN" => {
                 self.lexer.eat("TIMED_EXECUTION");
-                Action::Dispatch { pipeline: *self.pipelines.find(&mut self.lexer)?, groups: self.lexer.u32s()? }
+                let index = *self.pipelines.find(&mut self.lexer)?;
+                match self.declared[index].compute {
+                    Some(pipeline) => Action::Dispatch { pipeline, groups: self.lexer.u32s()? },
+                    None => self.draw(index)?,
+                }
             }
             "COPY" => self.copy()?,
             "EXPECT" => {
@@ -20,11 +25,11 @@ impl Parser<'_> {
             }
             "REPEAT" => self.repeat()?,
             "CLEAR" | "CLEAR_COLOR" | "CLEAR_DEPTH" | "CLEAR_STENCIL" => {
-                return self.lexer.fail(format_args!("{word} needs a graphics pipeline"));
+                return Ok(self.clear(word)?.map(|action| Command { line, action }));
             }
             _ => return self.lexer.unexpected("a command", Some(word)),
         };
-        Ok(Command { line, action })
+        Ok(Some(Command { line, action }))
     }
 
     fn repeat(&mut self) -> Result<Action> {
@@ -33,8 +38,8 @@ impl Parser<'_> {
             return self.lexer.fail("REPEAT needs a count of at least 1");
         }
         while self.lexer.in_block()? {
-            let word = self.lexer.require("RUN, COPY or EXPECT", |word| (word != "REPEAT").then_some(word))?;
-            commands.push(self.command(word)?);
+            let word = self.lexer.require("RUN, CLEAR, COPY or EXPECT", |word| (word != "REPEAT").then_some(word))?;
+            commands.extend(self.command(word)?);
             self.lexer.end_statement()?;
         }
         Ok(Action::Repeat { count, commands })

@@ -2,8 +2,10 @@
 
 mod buffers;
 mod commands;
+mod graphics;
 mod pipelines;
 
+use super::drawing::PASSTHROUGH;
 use super::lexer::Lexer;
 use super::{Budget, Result};
 use crate::toolchain::{Language, ShaderStage};
@@ -46,7 +48,9 @@ struct Parser<'a> {
     budget: Budget,
     shaders: Names<'a, usize>,
     buffers: Names<'a, BufferId>,
+    /// Indices into `declared`.
     pipelines: Names<'a, usize>,
+    declared: Vec<pipelines::Declared>,
     samplers: Names<'a, Sampler>,
     structs: Names<'a, buffers::Struct>,
     virtual_files: Names<'a, &'a str>,
@@ -60,6 +64,7 @@ pub(super) fn parse(lexer: Lexer) -> Result<Script> {
         shaders: Names::new("shader"),
         buffers: Names::new("buffer"),
         pipelines: Names::new("pipeline"),
+        declared: Vec::new(),
         samplers: Names::new("sampler"),
         structs: Names::new("struct"),
         virtual_files: Names::new("virtual file"),
@@ -97,7 +102,7 @@ impl<'a> Parser<'a> {
             "ACCELERATION_STRUCTURE" => self.lexer.unsupported("ray tracing"),
             word => {
                 let command = self.command(word)?;
-                self.script.commands.push(command);
+                self.script.commands.extend(command);
                 Ok(())
             }
         }
@@ -133,19 +138,23 @@ impl<'a> Parser<'a> {
         let stage =
             if self.lexer.eat("multi") { None } else { Some(self.lexer.choice::<ShaderStage>("a shader type")?) };
         let name = self.shaders.fresh(&mut self.lexer)?;
-        let language = match (self.lexer.word("a shader format")?, stage) {
+        let format = self.lexer.word("a shader format")?;
+        let language = match (format, stage) {
             ("GLSL", Some(stage)) => Language::Glsl(stage),
             ("GLSL", None) => return self.lexer.fail("a multi shader must be SPIR-V"),
             ("SPIRV-ASM", _) => Language::Assembly,
             ("SPIRV-HEX", _) => Language::Hex,
             ("SPIRV-BIN", _) => Language::Binary,
-            ("PASSTHROUGH", _) => return self.lexer.unsupported("graphics pipelines"),
+            ("PASSTHROUGH", Some(stage @ ShaderStage::Vertex)) => Language::Glsl(stage),
+            ("PASSTHROUGH", _) => return self.lexer.fail("only a vertex shader can be PASSTHROUGH"),
             (format @ ("HLSL" | "OPENCL-C"), _) => return self.lexer.unsupported(format_args!("{format} shaders")),
             (word, _) => return self.lexer.unexpected("a shader format", Some(word)),
         };
         let version =
             if self.lexer.eat("TARGET_ENV") { Some(self.lexer.choice("a target such as spv1.3")?) } else { None };
-        let source = if self.lexer.eat("FILE") {
+        let source = if format == "PASSTHROUGH" {
+            PASSTHROUGH.into()
+        } else if self.lexer.eat("FILE") {
             self.file()?
         } else if self.lexer.eat("VIRTUAL_FILE") {
             self.virtual_files.find(&mut self.lexer)?.as_bytes().into()

@@ -3,94 +3,120 @@
 use super::Parser;
 use super::buffers::parse_type;
 use crate::parse::Result;
+use crate::parse::drawing::{ClearValues, default_color_format};
 use crate::parse::lexer::parse_u32;
 use crate::toolchain::ShaderStage;
 use crate::{
-    Binding, BindingElement, BufferId, ComputePipeline, DescriptorKind, ImageShape, Resources, Stage, SubgroupSize,
+    Binding, BindingElement, BufferId, ComputePipeline, DescriptorKind, DrawState, GraphicsPipeline, Resources, Stage,
+    SubgroupSize, VertexInput,
 };
+use std::collections::BTreeMap;
 
-/// Settings that only drawing uses, but that Amber accepts in any pipeline.
-const DRAWING_STATE: [&str; 8] =
-    ["VERTEX_DATA", "INDEX_DATA", "VIEWPORT", "POLYGON_MODE", "PATCH_CONTROL_POINTS", "DEPTH", "STENCIL", "BLEND"];
-
-/// A pipeline whose block is still being read.
-struct Draft {
-    stage: Option<Stage>,
+/// A pipeline of either kind, as the script declares it. Amber accepts the settings for drawing in both.
+#[derive(Clone, Default)]
+pub(super) struct Declared {
+    name: String,
+    line: usize,
+    is_graphics: bool,
+    /// Its index among the script's compute pipelines.
+    pub compute: Option<usize>,
+    /// The compute or vertex shader, then the fragment shader.
+    stages: [Option<Stage>; 2],
     resources: Resources,
-    /// Even in a compute pipeline, an attachment takes the framebuffer's size.
-    attachments: Vec<BufferId>,
-    framebuffer_size: [u32; 2],
+    pub state: DrawState,
+    /// By location.
+    pub vertex_data: BTreeMap<u32, (VertexInput, BufferId)>,
+    pub index_buffer: Option<BufferId>,
+    pub clear: ClearValues,
+}
+
+impl Declared {
+    pub fn graphics(&self) -> GraphicsPipeline {
+        let Self { name, line, stages: [vertex, fragment], resources, state, .. } = self.clone();
+        let vertex = vertex.expect("a pipeline without one is refused");
+        GraphicsPipeline { name, line, vertex, fragment, resources, robust_buffer_access: false, state }
+    }
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn pipeline(&mut self) -> Result {
-        match self.lexer.next() {
-            Some("compute") => {}
-            Some("graphics") => return self.lexer.unsupported("graphics pipelines"),
+        let is_graphics = match self.lexer.next() {
+            Some(word @ ("compute" | "graphics")) => word == "graphics",
             Some("ray_tracing" | "raytracing") => return self.lexer.unsupported("ray tracing"),
             word => return self.lexer.unexpected("a pipeline type", word),
-        }
+        };
         let name = self.pipelines.fresh(&mut self.lexer)?;
-        self.pipeline_body(name, None, Resources::default())
+        self.pipeline_body(name, Declared { is_graphics, ..Declared::default() })
     }
 
     pub(super) fn derived_pipeline(&mut self) -> Result {
         let name = self.pipelines.fresh(&mut self.lexer)?;
         self.lexer.keyword("FROM")?;
-        let parent = self.script.pipelines[*self.pipelines.find(&mut self.lexer)?].clone();
-        self.pipeline_body(name, Some(parent.stage), parent.resources)
+        let parent = self.declared[*self.pipelines.find(&mut self.lexer)?].clone();
+        self.pipeline_body(name, Declared { clear: ClearValues::default(), ..parent })
     }
 
-    fn pipeline_body(&mut self, name: &'a str, stage: Option<Stage>, resources: Resources) -> Result {
-        let line = self.lexer.line;
-        let mut draft = Draft { stage, resources, attachments: Vec::new(), framebuffer_size: [250, 250] };
+    fn pipeline_body(&mut self, name: &'a str, mut draft: Declared) -> Result {
+        (draft.name, draft.line) = (name.into(), self.lexer.line);
         self.lexer.end_statement()?;
         while self.lexer.in_block()? {
             match self.lexer.word("a pipeline setting")? {
-                "ATTACH" => self.attach(&mut draft.stage)?,
+                "ATTACH" => self.attach(&mut draft)?,
                 "BIND" => self.bind(&mut draft)?,
-                "FRAMEBUFFER_SIZE" => draft.framebuffer_size = self.lexer.u32s()?,
-                "SUBGROUP" => self.subgroup(&mut draft.stage)?,
+                "SUBGROUP" => self.subgroup(&mut draft.stages)?,
                 "SHADER_OPTIMIZATION" => {
-                    let stage = self.attached(&mut draft.stage)?;
+                    let stage = self.attached(&mut draft.stages)?;
                     stage.optimizations.clear();
                     while self.lexer.in_block()? {
                         stage.optimizations.push(self.lexer.word("a flag of spirv-opt")?.into());
                     }
                 }
                 "COMPILE_OPTIONS" | "SET" => return self.lexer.unsupported("OpenCL-C kernels"),
-                word if DRAWING_STATE.contains(&word) => {
-                    return self.lexer.unsupported(format_args!("{word}, which is for drawing"));
-                }
-                word => return self.lexer.unexpected("a pipeline setting", Some(word)),
+                word => self.drawing_setting(word, &mut draft)?,
             }
             self.lexer.end_statement()?;
         }
-        let Draft { stage, resources, attachments, framebuffer_size: [width, height] } = draft;
-        let Some(stage) = stage else { return self.lexer.fail(format_args!("the pipeline '{name}' has no shader")) };
-        for id in attachments {
-            let mut buffer = self.script.buffers[id].clone();
-            if buffer.bytes.is_empty() {
-                let shape = ImageShape { extent: [width, height, 1], ..buffer.shape.unwrap_or(ImageShape::POINT) };
-                self.reshape(&mut buffer, shape)?;
-                self.script.buffers[id] = buffer;
-            }
+        let Some(stage) = draft.stages[0].clone() else {
+            let lacking = if draft.is_graphics { "vertex shader" } else { "shader" };
+            return self.lexer.fail(format_args!("the pipeline '{name}' has no {lacking}"));
+        };
+        if !draft.is_graphics {
+            draft.compute = Some(self.script.pipelines.len());
+            self.script.pipelines.push(ComputePipeline::new(name, draft.line, stage, draft.resources.clone()));
         }
-        self.pipelines.entries.insert(name, self.script.pipelines.len());
-        self.script.pipelines.push(ComputePipeline::new(name, line, stage, resources));
+        if draft.is_graphics && draft.state.colors.is_empty() {
+            draft.state.colors.insert(0, self.script.add_attachment("framebuffer", default_color_format()));
+        }
+        // Even in a compute pipeline, an attachment takes the framebuffer's size.
+        self.script.size_attachments(&draft.state, &mut self.budget, &self.lexer)?;
+        self.pipelines.entries.insert(name, self.declared.len());
+        self.declared.push(draft);
         Ok(())
     }
 
     /// Attaching again, as a derived pipeline may, keeps the settings that are not given anew.
-    fn attach(&mut self, stage: &mut Option<Stage>) -> Result {
+    fn attach(&mut self, draft: &mut Declared) -> Result {
+        use ShaderStage::*;
         let lexer = &mut self.lexer;
         let shader = *self.shaders.find(lexer)?;
         let kind =
             if lexer.eat("TYPE") { Some(lexer.choice("a shader type")?) } else { self.script.shaders[shader].stage };
-        if kind != Some(ShaderStage::Compute) {
-            return lexer.fail("a compute pipeline takes only a compute shader, or a multi shader with TYPE compute");
-        }
-        let stage = stage.get_or_insert_with(|| Stage::new(shader));
+        let slot = match (kind, draft.is_graphics) {
+            (Some(Compute), false) | (Some(Vertex), true) => 0,
+            (_, false) => {
+                return lexer
+                    .fail("a compute pipeline takes only a compute shader, or a multi shader with TYPE compute");
+            }
+            (Some(Fragment), _) => 1,
+            (Some(Geometry), _) => return lexer.unsupported("geometry shaders"),
+            (Some(TessellationControl | TessellationEvaluation), _) => {
+                return lexer.unsupported("tessellation shaders");
+            }
+            _ => {
+                return lexer.fail("a graphics pipeline takes no compute shader, and a multi shader only with its TYPE");
+            }
+        };
+        let stage = draft.stages[slot].get_or_insert_with(|| Stage::new(shader));
         stage.shader = shader;
         if lexer.eat("ENTRY_POINT") {
             stage.entry_point = lexer.word("an entry point")?.into();
@@ -106,16 +132,17 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads the name of the attached shader.
-    fn attached<'s>(&mut self, stage: &'s mut Option<Stage>) -> Result<&'s mut Stage> {
+    fn attached<'s>(&mut self, stages: &'s mut [Option<Stage>]) -> Result<&'s mut Stage> {
         let shader = *self.shaders.find(&mut self.lexer)?;
-        stage
-            .as_mut()
-            .filter(|stage| stage.shader == shader)
+        stages
+            .iter_mut()
+            .flatten()
+            .find(|stage| stage.shader == shader)
             .map_or_else(|| self.lexer.fail("that shader is not attached"), Ok)
     }
 
-    fn subgroup(&mut self, stage: &mut Option<Stage>) -> Result {
-        let control = &mut self.attached(stage)?.subgroup;
+    fn subgroup(&mut self, stages: &mut [Option<Stage>]) -> Result {
+        let control = &mut self.attached(stages)?.subgroup;
         let size = |word| match word {
             "MIN" => Some(SubgroupSize::Min),
             "MAX" => Some(SubgroupSize::Max),
@@ -134,7 +161,7 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn bind(&mut self, draft: &mut Draft) -> Result {
+    fn bind(&mut self, draft: &mut Declared) -> Result {
         let line = self.lexer.line;
         let (is_sampler, is_array) = match self.lexer.next() {
             Some(word @ ("BUFFER" | "BUFFER_ARRAY")) => (false, word != "BUFFER"),
@@ -159,11 +186,9 @@ impl<'a> Parser<'a> {
                 draft.resources.push_constants = elements[0].buffer;
                 return Ok(());
             }
-            if ["color", "depth_stencil", "resolve"].iter().any(|role| self.lexer.eat(role)) {
-                draft.attachments.extend(elements[0].buffer);
-                while self.lexer.eat("LOCATION") || self.lexer.eat("BASE_MIP_LEVEL") {
-                    self.lexer.u32()?;
-                }
+            if let Some(buffer) = elements[0].buffer
+                && self.attachment(buffer, &mut draft.state)?
+            {
                 return Ok(());
             }
             self.lexer.choice("a buffer type")?

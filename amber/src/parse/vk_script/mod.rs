@@ -1,25 +1,17 @@
 //! VkScript, the older language: `[sections]`, with buffers that come into being where a command first names them.
 
+mod graphics;
+
+use super::drawing::PASSTHROUGH;
 use super::lexer::{Lexer, parse_u32};
 use super::{Budget, Result};
 use crate::layout::{Matrix, Packing};
 use crate::toolchain::{Language, ShaderStage};
 use crate::{
-    Action, Binding, BindingElement, Buffer, BufferId, Command, Comparison, ComputePipeline, DescriptorKind,
-    Expectation, Layout, Requirement, Resources, Scalar, Script, Shader, Stage, Tolerance,
+    Action, Binding, BindingElement, BufferId, Command, Comparison, ComputePipeline, DescriptorKind, Expectation,
+    Format, Layout, Requirement, Resources, Scalar, Script, Shader, Stage, Tolerance,
 };
-use std::collections::HashMap;
-
-/// The first words of the commands that draw, or set up drawing.
-const DRAWING_COMMANDS: [&str; 9] =
-    ["draw", "clear", "probe", "relative", "patch", "vertex", "fragment", "geometry", "tessellation"];
-
-/// The fixed-function settings are named after Vulkan's fields, and so start with one of these.
-#[rustfmt::skip]
-const DRAWING_STATE: [&str; 20] = [
-    "primitive", "depth", "rasterizer", "logicOp", "blend", "stencil", "topology", "polygon", "front", "back", "cull",
-    "line", "minDepth", "maxDepth", "srcColor", "dstColor", "srcAlpha", "dstAlpha", "color", "alphaBlend",
-];
+use std::collections::{BTreeMap, HashMap};
 
 /// What commands have said about a buffer's size.
 #[derive(Default)]
@@ -36,7 +28,9 @@ struct Parser<'a> {
     budget: Budget,
     resources: Resources,
     buffers: HashMap<(u32, u32), BufferId>,
-    extents: Vec<Extent>,
+    extents: BTreeMap<BufferId, Extent>,
+    compute_shader: Option<usize>,
+    drawing: graphics::Drawing<'a>,
     /// Each entry point that is dispatched is a pipeline.
     entry_points: Vec<&'a str>,
     entry_point: &'a str,
@@ -44,9 +38,20 @@ struct Parser<'a> {
 }
 
 pub(super) fn parse(lexer: Lexer) -> Result<Script> {
-    let (script, budget, resources, buffers, extents, entry_points, tolerances) = Default::default();
-    let mut parser =
-        Parser { lexer, script, budget, resources, buffers, extents, entry_points, entry_point: "main", tolerances };
+    let (script, budget, resources, buffers, extents, entry_points, tolerances, drawing) = Default::default();
+    let mut parser = Parser {
+        lexer,
+        script,
+        budget,
+        resources,
+        buffers,
+        extents,
+        entry_points,
+        entry_point: "main",
+        tolerances,
+        compute_shader: None,
+        drawing,
+    };
     while parser.lexer.skip_blank_lines() {
         parser.section()?;
     }
@@ -59,43 +64,76 @@ impl Parser<'_> {
             ["require"] => self.statements(Self::requirement),
             ["test"] => self.statements(Self::command),
             ["comment"] => self.lexer.raw_text(section_start).map(drop),
-            ["compute", "shader"] => self.shader(Language::Glsl(ShaderStage::Compute)),
-            ["compute", "shader", "spirv"] => self.shader(Language::Assembly),
-            ["compute", "shader", "spirv", "hex"] => self.shader(Language::Hex),
-            ["vertex" | "fragment" | "geometry" | "tessellation" | "indices", ..] => {
-                self.lexer.unsupported("graphics pipelines")
-            }
+            ["vertex", "shader", "passthrough"] => self.add_shader(
+                ShaderStage::Vertex,
+                Language::Glsl(ShaderStage::Vertex),
+                self.lexer.line,
+                PASSTHROUGH.into(),
+            ),
+            ["geometry", ..] => self.lexer.unsupported("geometry shaders"),
+            ["tessellation", ..] => self.lexer.unsupported("tessellation shaders"),
+            [stage, "shader"] if let Ok(stage) = stage.parse() => self.shader(stage, Language::Glsl(stage)),
+            [stage, "shader", "spirv"] if let Ok(stage) = stage.parse() => self.shader(stage, Language::Assembly),
+            [stage, "shader", "spirv", "hex"] if let Ok(stage) = stage.parse() => self.shader(stage, Language::Hex),
+            ["vertex", "data"] => self.vertex_data(),
+            ["indices"] => self.indices(),
             ref words => self.lexer.fail(format_args!("unknown section [{}]", words.join(" "))),
         }
     }
 
     fn statements(&mut self, statement: fn(&mut Self) -> Result) -> Result {
         self.lexer.end_statement()?;
-        while self.lexer.skip_blank_lines() && !self.lexer.peek().is_some_and(|word| word.starts_with('[')) {
+        while self.in_section() {
             statement(self)?;
             self.lexer.end_statement()?;
         }
         Ok(())
     }
 
-    fn shader(&mut self, language: Language) -> Result {
-        if !self.script.shaders.is_empty() {
-            return self.lexer.fail("a second compute shader");
-        }
+    /// Moves to the section's next word, if it has one.
+    fn in_section(&mut self) -> bool {
+        self.lexer.skip_blank_lines() && !self.lexer.peek().is_some_and(|word| word.starts_with('['))
+    }
+
+    fn shader(&mut self, stage: ShaderStage, language: Language) -> Result {
         let line = self.lexer.line;
         let lines = self.lexer.raw_text(section_start)?.split_inclusive('\n');
         // Outside GLSL, a `#` at the start of a line is the script's comment.
         let is_source = |line: &&str| matches!(language, Language::Glsl(_)) || !line.trim_start().starts_with('#');
         let source = lines.filter(is_source).collect::<String>().into_bytes();
-        let stage = Some(ShaderStage::Compute);
-        self.script.shaders.push(Shader { name: "compute".into(), line, stage, language, version: None, source });
+        self.add_shader(stage, language, line, source)
+    }
+
+    fn add_shader(&mut self, stage: ShaderStage, language: Language, line: usize, source: Vec<u8>) -> Result {
+        let (name, slot) = match stage {
+            ShaderStage::Compute => ("compute", &mut self.compute_shader),
+            ShaderStage::Vertex => ("vertex", &mut self.drawing.shaders[0]),
+            ShaderStage::Fragment => ("fragment", &mut self.drawing.shaders[1]),
+            _ => return self.lexer.unsupported("tessellation shaders"),
+        };
+        if slot.replace(self.script.shaders.len()).is_some() {
+            return self.lexer.fail(format_args!("a second {name} shader"));
+        }
+        self.script.shaders.push(Shader {
+            name: name.into(),
+            line,
+            stage: Some(stage),
+            language,
+            version: None,
+            source,
+        });
         Ok(())
+    }
+
+    fn format(&mut self) -> Result<Format> {
+        self.lexer.require("a format", Format::from_name)
     }
 
     fn requirement(&mut self) -> Result {
         let requirement = match self.lexer.word("a requirement")? {
-            "framebuffer" | "depthstencil" => return self.lexer.word("a format").map(drop),
-            "fbsize" => return self.lexer.u32s::<2>().map(drop),
+            "framebuffer" => return self.format().map(|format| self.drawing.color_format = format),
+            "depthstencil" => return self.format().map(|format| self.drawing.depth_format = Some(format)),
+            "fbsize" => return self.lexer.u32s().map(|size| self.drawing.state.framebuffer_size = size),
             "fence_timeout" => return self.lexer.u32().map(drop),
             name if name.starts_with("VK_") => Requirement::DeviceExtension(name.into()),
             name => Requirement::Feature(name.into()),
@@ -119,7 +157,7 @@ impl Parser<'_> {
             "ssbo" => {
                 let buffer = self.bound_buffer(DescriptorKind::Storage)?;
                 if !self.lexer.eat("subdata") {
-                    self.extents[buffer].elements = self.lexer.size()?;
+                    self.extents.entry(buffer).or_default().elements = self.lexer.size()?;
                     return Ok(());
                 }
                 self.write(buffer, Packing::Std430)?
@@ -134,10 +172,10 @@ impl Parser<'_> {
                 self.write(buffer, Packing::Std430)?
             }
             "probe" if self.lexer.eat("ssbo") => self.probe()?,
-            word if DRAWING_COMMANDS.contains(&word) || DRAWING_STATE.iter().any(|start| word.starts_with(start)) => {
-                return self.lexer.unsupported("graphics pipelines");
-            }
-            word => return self.lexer.unexpected("a command", Some(word)),
+            word => match self.drawing_command(word)? {
+                Some(action) => action,
+                None => return Ok(()),
+            },
         };
         self.script.commands.push(Command { line, action });
         Ok(())
@@ -159,9 +197,7 @@ impl Parser<'_> {
 
     fn new_buffer(&mut self, name: String) -> BufferId {
         let layout = Matrix { scalar: Scalar::Signed(8), columns: 1, rows: 1, in_array: false }.layout(Packing::Std430);
-        self.script.buffers.push(Buffer { name, layout, shape: None, bytes: Vec::new() });
-        self.extents.push(Extent::default());
-        self.extents.len() - 1
+        self.script.add_buffer(&name, layout, Vec::new())
     }
 
     fn bound_buffer(&mut self, kind: DescriptorKind) -> Result<BufferId> {
@@ -185,7 +221,7 @@ impl Parser<'_> {
         let numbers = self.lexer.numbers(&layout)?;
         let mut bytes = self.budget.allocate(layout.size_of(numbers.len()), &self.lexer)?;
         layout.write(&mut bytes, numbers.into_iter());
-        let extent = &mut self.extents[buffer];
+        let extent = self.extents.entry(buffer).or_default();
         extent.stride.get_or_insert(layout.stride);
         extent.written_bytes = extent.written_bytes.max(offset + bytes.len());
         Ok(Action::Write { buffer, offset, bytes })
@@ -197,7 +233,7 @@ impl Parser<'_> {
         let Some(&buffer) = self.buffers.get(&(set, binding)) else {
             return self.lexer.fail(format_args!("no buffer is bound at {set}:{binding}"));
         };
-        self.extents[buffer].stride.get_or_insert(layout.stride);
+        self.extents.entry(buffer).or_default().stride.get_or_insert(layout.stride);
         let (comparison, tolerances) = if self.lexer.eat("~=") {
             (Comparison::Equal, self.tolerances.clone())
         } else {
@@ -211,18 +247,24 @@ impl Parser<'_> {
     }
 
     fn finish(mut self) -> Result<Script> {
-        let Some(line) = self.script.shaders.first().map(|shader| shader.line) else {
-            return self.lexer.fail("the script has no [compute shader] section");
-        };
-        if self.entry_points.is_empty() {
-            self.pipeline();
+        match self.compute_shader {
+            Some(_) if self.entry_points.is_empty() => _ = self.pipeline(),
+            None if !self.entry_points.is_empty() => {
+                return self.lexer.fail("the script has no [compute shader] section");
+            }
+            None if self.script.shaders.is_empty() && self.script.commands.is_empty() => {
+                return self.lexer.fail("the script has no shader section");
+            }
+            _ => {}
         }
-        for name in self.entry_points {
-            let (stage, resources) = (Stage { entry_point: name.into(), ..Stage::new(0) }, self.resources.clone());
-            self.script.pipelines.push(ComputePipeline::new(name, line, stage, resources));
+        for (name, shader) in self.entry_points.into_iter().filter_map(|name| Some((name, self.compute_shader?))) {
+            let (stage, resources) = (Stage { entry_point: name.into(), ..Stage::new(shader) }, self.resources.clone());
+            self.script.pipelines.push(ComputePipeline::new(name, self.script.shaders[shader].line, stage, resources));
         }
-        for (buffer, Extent { elements, stride, written_bytes }) in self.script.buffers.iter_mut().zip(self.extents) {
-            buffer.bytes = self.budget.allocate(written_bytes.max(elements * stride.unwrap_or(1)), &self.lexer)?;
+        self.script.graphics_pipelines.iter_mut().for_each(|pipeline| pipeline.resources = self.resources.clone());
+        for (buffer, Extent { elements, stride, written_bytes }) in self.extents {
+            self.script.buffers[buffer].bytes =
+                self.budget.allocate(written_bytes.max(elements * stride.unwrap_or(1)), &self.lexer)?;
         }
         Ok(self.script)
     }
