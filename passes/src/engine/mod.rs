@@ -38,22 +38,25 @@ pub struct Rules {
     pub(crate) optimizes: bool,
     /// Without and with flushed denormals, and for each phase: a bit for each variant in the set's index.
     enabled: [[Vec<u64>; 3]; 2],
+    /// By rule. A disabled rule is matched like any other and then ignored, so that disabling one that never fires
+    /// cannot change anything.
+    is_disabled: Vec<bool>,
     /// For each phase, whether any rule looks at how values are used.
     reads_uses: [bool; 3],
 }
 
 impl Rules {
     pub fn new(set: Cow<'static, RuleSet>, options: &RuleOptions) -> Result<Rules, RuleError> {
-        let mut is_on: Vec<bool> = set.rules.iter().map(|rule| rule.required || !options.only_required).collect();
+        let mut is_disabled = vec![false; set.rules.len()];
         for pattern in &options.disabled {
             let glob = WildMatch::new(pattern);
-            let mut matched = set.rules.iter().zip(&mut is_on).filter(|(rule, _)| glob.matches(set.name(rule))).peekable();
+            let mut matched = set.rules.iter().zip(&mut is_disabled).filter(|(rule, _)| glob.matches(set.name(rule))).peekable();
             if matched.peek().is_none() {
                 let hint = rdnac_rules::suggestion(pattern, set.rules.iter().map(|rule| set.name(rule)));
                 return Err(RuleError::NoSuchRule { pattern: pattern.clone(), hint });
             }
-            for (rule, is_on) in matched {
-                *is_on = false;
+            for (rule, is_disabled) in matched {
+*is_disabled = true;
                 if rule.required && set.applies(rule, options.target) {
                     return Err(RuleError::Required { pattern: pattern.clone(), rule: set.name(rule).into() });
                 }
@@ -61,7 +64,7 @@ impl Rules {
         }
         let mut enabled = [[(); 3]; 2].map(|phases| phases.map(|()| vec![0; set.index.variants.len().div_ceil(64)]));
         let mut reads_uses = [false; 3];
-        for (i, variant) in set.index.variants.iter().enumerate().filter(|(_, variant)| is_on[variant.rule as usize]) {
+        for (i, variant) in set.index.variants.iter().enumerate().filter(|(_, variant)| set.rules[variant.rule as usize].required || !options.only_required) {
             let rule = &set.rules[variant.rule as usize];
             for (enabled, mode) in enabled.iter_mut().zip([TargetOptions::empty(), TargetOptions::FLUSH_DENORMS]) {
                 enabled[rule.phase as usize][i / 64] |= u64::from(set.applies(rule, options.target | mode)) << (i % 64);
@@ -69,7 +72,7 @@ impl Rules {
             let mut roles = set.nodes_of(rule).iter().filter_map(|node| Some(node.condition?.role()));
             reads_uses[rule.phase as usize] |= roles.any(|role| matches!(role, Role::Context | Role::Profit));
         }
-        Ok(Rules { set, optimizes: !options.only_required, enabled, reads_uses })
+        Ok(Rules { set, optimizes: !options.only_required, enabled, is_disabled, reads_uses })
     }
 
     pub(crate) fn reads_uses(&self, phase: Phase) -> bool {

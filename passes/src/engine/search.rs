@@ -64,7 +64,7 @@ impl<'a> Matcher<'a> {
                 let answer = answer(condition, shader, uses, src, kind, self.found.flags);
                 self.blocked.extend((answer == Answer::NotWithTheseUses).then_some((value, condition, src)));
                 answer == Answer::Yes
-            })
+}) && !self.rules.is_disabled[variant.rule as usize]
         })?;
         self.found.rule = variant.rule;
         Some(&self.found)

@@ -147,8 +147,22 @@ impl Simplifier<'_> {
         Ok(())
     }
 
+    /// An undefined operand may be anything, and zero simplifies best.
+    fn zero_undefined_operands(&mut self, value: Value) {
+        for i in 0..self.shader.srcs(value).len() {
+            let src = self.shader.src(value, i);
+            if self.shader.op(src) == Op::Undef {
+                let zero = self.shader.constant(rdnac_nir::op::Bits::new(self.shader.bits(src), 0));
+                self.shader.srcs_mut(value)[i] = zero.splat(src.lanes());
+            }
+        }
+    }
+
     /// Folds an instruction or applies a rule to it, and says whether it did.
     fn rewrite_alu(&mut self, value: Value) -> Result<bool, RuleError> {
+        if !matches!(self.shader[value].op, Op::Bcsel | Op::Vec) && self.rules.optimizes {
+            self.zero_undefined_operands(value);
+        }
         let (instr, srcs) = (&self.shader[value], self.shader.srcs(value));
         // These are lowered inexactly. An exact one must give the lowering's result, even for constants.
         let is_approximated = matches!(instr.op, Op::Fdiv | Op::Fmod | Op::Frem | Op::Flrp | Op::Fsin | Op::Fcos);
