@@ -12,11 +12,13 @@
 //! ```
 
 mod compiler;
+mod effect;
 mod error;
 mod options;
 mod pipeline;
 
 pub use compiler::{Compiled, Compiler, Observer, Request};
+pub use effect::{Effect, Effects};
 pub use error::{Error, OptionsError};
 pub use options::{Options, RuleFile};
 pub use pipeline::PASS_NAMES;

@@ -16,5 +16,6 @@ pub use diff::{Change, Diff, Pair, Total, Totals};
 pub use read::{ParseError, Problem, ReadError};
 pub use report::{Report, ReportOptions};
 pub use row::{Durations, PipelineType, Row, write_csv};
+pub use spreadsheet::escape as as_text;
 pub use statistic::{Direction, Statistic, Statistics};
 pub use table::{Shader, Table};

@@ -7,7 +7,8 @@ fn needs_escape(name: &str) -> bool {
     name.trim_start_matches('\'').starts_with(|c: char| matches!(c, '=' | '+' | '-' | '@') || c.is_whitespace())
 }
 
-pub(crate) fn escape(name: &str) -> Cow<'_, str> {
+/// A cell that no spreadsheet takes for a formula.
+pub fn escape(name: &str) -> Cow<'_, str> {
     if needs_escape(name) { format!("'{name}").into() } else { name.into() }
 }
 

@@ -37,15 +37,22 @@ pub struct Success<T> {
 }
 
 /// A file or an entry point that was not compiled.
-pub struct Failure {
-    pub message: String,
-    pub is_unsupported: bool,
+struct Failure {
+message: String,
+is_unsupported: bool,
 }
 
-pub type Outcome<T> = Result<Success<T>, Failure>;
+type Outcome<T> = Result<Success<T>, Failure>;
+
+/// A shader that has just been compiled.
+pub struct Shader<'a> {
+    pub module: &'a Module<'a>,
+    pub entry: &'a rdnac::EntryPoint,
+    pub compiled: &'a Compiled,
+}
 
 /// Compiles every entry point of one file.
-pub fn compile_file<T>(compiler: &Compiler, path: &Path, extra: impl Fn(&Compiled) -> T) -> Vec<Outcome<T>> {
+fn compile_file<T>(compiler: &Compiler, path: &Path, extra: impl Fn(Shader) -> Result<T, rdnac::Error>) -> Vec<Outcome<T>> {
     let failure = |entry: Option<&str>, error: anyhow::Error| {
         let entry = entry.map_or(String::new(), |name| format!(" (entry point `{}`)", name.escape_debug()));
         let is_unsupported = error.downcast_ref::<rdnac::Error>().is_some_and(rdnac::Error::is_unsupported);
@@ -68,24 +75,23 @@ pub fn compile_file<T>(compiler: &Compiler, path: &Path, extra: impl Fn(&Compile
                 driver_hash: binary.statistics[Statistic::Hash],
                 statistics: binary.statistics,
             };
-            Ok(Success { row, extra: extra(&compiled) })
+            let extra = extra(Shader { module: &module, entry, compiled: &compiled }).map_err(|error| failure(name, error.into()))?;
+Ok(Success { row, extra })
         };
         Ok((0..).zip(&module.entry_points).map(compile).collect())
     };
     compile_all().unwrap_or_else(|error| vec![Err(failure(None, error))])
 }
 
-/// Compiles every file, lists the failures on standard error, and returns each file's successes and their number.
-pub fn compile_all<T: Send>(compiler: &Compiler, files: &[PathBuf], extra: impl Fn(&Compiled) -> T + Sync) -> (Vec<Vec<Success<T>>>, usize) {
+/// Compiles every file, lists the failures on standard error, and returns the successes and how many failed.
+pub fn compile_all<T: Send>(compiler: &Compiler, files: &[PathBuf], extra: impl Fn(Shader) -> Result<T, rdnac::Error> + Sync) -> (Vec<Success<T>>, usize) {
     let outcomes = map_with_progress(files, |path| compile_file(compiler, path, &extra));
     let (mut failed, mut unsupported, mut listing) = (0, 0, String::new());
     let mut report = |failure: Failure| {
         *(if failure.is_unsupported { &mut unsupported } else { &mut failed }) += 1;
         listing.extend([&failure.message, "\n"]);
     };
-    let successes: Vec<Vec<Success<T>>> =
-        outcomes.into_iter().map(|file| file.into_iter().filter_map(|outcome| outcome.map_err(&mut report).ok()).collect()).collect();
-    let compiled: usize = successes.iter().map(Vec::len).sum();
-    eprintln!("{listing}{compiled} compiled, {unsupported} unsupported, {failed} failed");
+    let successes: Vec<Success<T>> = outcomes.into_iter().flatten().filter_map(|outcome| outcome.map_err(&mut report).ok()).collect();
+    eprintln!("{listing}{} compiled, {unsupported} unsupported, {failed} failed", successes.len());
     (successes, failed + unsupported)
 }

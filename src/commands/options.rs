@@ -70,6 +70,19 @@ impl CompileOptions {
         })
     }
 
+    /// The command-line arguments that give these options.
+    pub fn arguments(&self) -> Vec<String> {
+        let CompileOptions { target, wave, robust, rule_files, disabled, target_options, exact, no_opt } = self;
+        let mut arguments = vec![format!("--target={target}")];
+        arguments.extend(wave.map(|size| format!("--wave={size}")));
+        arguments.extend(rule_files.iter().map(|path| format!("--rules={}", path.display())));
+        arguments.extend(disabled.iter().map(|glob| format!("--disable={glob}")));
+        arguments.extend(target_options.iter().map(|(name, value)| format!("--option={name}={value}")));
+        let switches = [("--robust", robust), ("--exact", exact), ("--no-opt", no_opt)];
+        arguments.extend(switches.into_iter().filter(|(_, is_on)| **is_on).map(|(switch, _)| switch.into()));
+        arguments
+    }
+
     /// Refuses a rule that a quick test shows to be wrong.
     pub fn compiler(&self) -> Result<Compiler> {
         let compiler = Compiler::new(self.options()?).map_err(usage)?;

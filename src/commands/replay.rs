@@ -22,10 +22,10 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     args.jobs.start()?;
     let (compiler, files) = (args.compile.compiler()?, inputs::find(&args.paths)?);
-    let (successes, failures) = batch::compile_all(&compiler, &files, |_| ());
+    let (successes, failures) = batch::compile_all(&compiler, &files, |_| Ok(()));
     // A run in which nothing compiled must not replace good statistics with none.
-    if successes.iter().any(|file| !file.is_empty()) || args.output.as_ref().is_none_or(|path| !path.exists()) {
-        output::write(args.output.as_deref(), |out| Ok(rdnac_fossil::write_csv(successes.iter().flatten().map(|success| &success.row), out)?))?;
+    if !successes.is_empty() || args.output.as_ref().is_none_or(|path| !path.exists()) {
+        output::write(args.output.as_deref(), |out| Ok(rdnac_fossil::write_csv(successes.iter().map(|success| &success.row), out)?))?;
     }
     Ok(Status::success_if(failures == 0))
 }

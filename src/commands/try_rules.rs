@@ -1,0 +1,83 @@
+use super::batch::{self, Jobs};
+use super::options::read_rule_file;
+use super::rules::prove::prove_and_print;
+use super::{CompileOptions, Status, diff, inputs, output, usage};
+use anyhow::Result;
+use itertools::Itertools;
+use rdnac::{Compiler, Request, Statistic};
+use rdnac_fossil::{Diff, Row, Table};
+use rdnac_prover::Mode;
+use std::path::{Path, PathBuf};
+
+/// How many of the best and of the worst shaders are named.
+const NAMED: usize = 5;
+
+/// Prove new rules, then report what adding them changes
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  rdnac try mine.rules shaders/")]
+pub struct Args {
+    #[arg(value_name = "FILE.rules")]
+    file: PathBuf,
+    /// Shaders, or folders of them
+    #[arg(required = true)]
+    paths: Vec<PathBuf>,
+    /// Leave out the table of apps
+    #[arg(long)]
+    hide_table: bool,
+    #[command(flatten)]
+    jobs: Jobs,
+    #[command(flatten)]
+    compile: CompileOptions,
+}
+
+pub fn run(args: Args) -> Result<Status> {
+    args.jobs.start()?;
+    let (without, files) = (args.compile.compiler()?, inputs::find(&args.paths)?);
+    let mut options = without.options().clone();
+    options.rule_files.insert(0, read_rule_file(&args.file)?);
+    let with = Compiler::new(options).map_err(usage)?;
+    let new_rules = &with.rules().rules[..with.rules().rules.len() - without.rules().rules.len()];
+    if prove_and_print(with.rules(), new_rules, Mode::Prove)? == Status::Failure {
+        return Ok(Status::Failure);
+    }
+
+    // Where no new rule fires, the shader is the same without them.
+    let (successes, failures) = batch::compile_all(&with, &files, |shader| {
+        let fired = shader.compiled.firings.iter().copied().filter(|&rule| (rule as usize) < new_rules.len()).collect_vec();
+        let before = (!fired.is_empty()).then(|| without.compile(shader.module, shader.entry, Request::default())).transpose()?;
+        Ok((fired, before.as_ref().unwrap_or(shader.compiled).binary.statistics))
+    });
+    let before = successes.iter().map(|success| Row { statistics: success.extra.1, ..success.row.clone() }).collect_vec();
+    let (before, after) = (Table::from_rows(&before), Table::from_rows(successes.iter().map(|success| &success.row)));
+    let diff = Diff::new(&before, &after);
+
+    output::write(None, |out| {
+        writeln!(out)?;
+        for rule in 0..new_rules.len() as u32 {
+            let counts = successes.iter().map(|success| success.extra.0.iter().filter(|&&fired| fired == rule).count()).filter(|&count| count > 0);
+            writeln!(out, "{}: fired {} times in {} shaders", with.rule_name(rule), counts.clone().sum::<usize>(), counts.count())?;
+        }
+        Ok(writeln!(out)?)
+    })?;
+    diff::print_report(&diff, args.hide_table)?;
+    output::write(None, |out| {
+        for (title, shaders) in [("Best", diff.best(Statistic::Instrs, NAMED)), ("Worst", diff.worst(Statistic::Instrs, NAMED))] {
+            let Some((first, _)) = shaders.first() else { continue };
+            writeln!(out, "{title} by Instrs:")?;
+            for (pair, change) in &shaders {
+                writeln!(out, "  {} -> {} ({change})  {}", change.before, change.after, diff.name(pair.before))?;
+            }
+            let words = ["rdnac".into(), "compile".into(), as_argument(Path::new(&first.before.database)), format!("--entry={}", first.before.pipeline_hash)];
+            let compile = shell_words::join(words.into_iter().chain(args.compile.arguments()));
+            writeln!(out, "  diff <({compile}) <({compile} --rules {})\n", shell_words::quote(&as_argument(&args.file)))?;
+        }
+        Ok(())
+    })?;
+    Ok(Status::success_if(failures == 0))
+}
+
+/// A path that no command can take for an option.
+fn as_argument(path: &Path) -> String {
+    let text = path.display().to_string();
+    if text.starts_with('-') { format!("./{text}") } else { text }
+}
