@@ -12,6 +12,8 @@ use crate::{Fault, FaultKind, Memory, Use};
 
 /// Enough for several waves, and few enough that their vertices always fit a group.
 const PRIMITIVES_PER_GROUP: usize = 80;
+/// Quads are shaded once there are this many, so that memory does not grow with overdraw.
+const QUADS_PER_BATCH: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Topology {
@@ -180,13 +182,14 @@ impl<'a> Draw<'a> {
         }
     }
 
-    /// Shades the vertices of some primitives, each with its id, and rasterizes them.
-    fn set_up(
+    /// Draws some primitives, each with its id.
+    fn draw_group(
         &self,
         memory: &mut Memory,
         instance: u32,
         group: &[(u32, [u32; 3])],
-    ) -> Result<(Vec<Primitive>, Vec<Quad>), Fault> {
+        counts: &mut DrawCounts,
+    ) -> Result<(), Fault> {
         let mut ids = Vec::new();
         let mut slot = |vertex| {
             let id = VertexId { vertex, instance };
@@ -218,18 +221,22 @@ impl<'a> Draw<'a> {
             let is_front_facing = rasterize(self, &corners, primitives.len(), &mut quads);
             let attributes = self.inputs.iter().map(|input| input.attribute(&vertices, primitive)).collect();
             primitives.push(Primitive { attributes, is_front_facing, layer: 0 });
+            if quads.len() >= QUADS_PER_BATCH {
+                self.shade_and_merge(memory, &primitives, std::mem::take(&mut quads), counts)?;
+            }
         }
-        Ok((primitives, quads))
+        counts.primitives += group.len() as u64;
+        self.shade_and_merge(memory, &primitives, quads, counts)
     }
 
-    /// Gives the number of fragments that passed every test.
     fn shade_and_merge(
         &self,
         memory: &mut Memory,
         primitives: &[Primitive],
         mut quads: Vec<Quad>,
-    ) -> Result<u64, Fault> {
-        let mut passed = 0;
+        counts: &mut DrawCounts,
+    ) -> Result<(), Fault> {
+        counts.quads += quads.len() as u64;
         let is_front = |quad: &Quad| primitives[quad.primitive].is_front_facing;
         if self.early_tests || self.fragment_shader.is_none() {
             for quad in &mut quads {
@@ -238,12 +245,12 @@ impl<'a> Draw<'a> {
                     let passes = pixel.coverage != 0
                         && self.test(memory, quad.position(corner), is_front(quad), pixel.depth, None)?;
                     quad.pixels[corner].coverage = passes.into();
-                    passed += u64::from(passes && self.fragment_shader.is_none());
+                    counts.fragments += u64::from(passes && self.fragment_shader.is_none());
                 }
             }
             quads.retain(|quad| quad.pixels.iter().any(|pixel| pixel.coverage != 0));
         }
-        let Some(shader) = self.fragment_shader else { return Ok(passed) };
+        let Some(shader) = self.fragment_shader else { return Ok(()) };
         let [near, far] = self.viewport.depth_range;
         shade(shader, memory, primitives, &quads, |memory, quad, corner, fragment| {
             let (quad, Fragment { depth, stencil, sample_mask, .. }) = (&quads[quad], fragment);
@@ -252,12 +259,11 @@ impl<'a> Draw<'a> {
             if sample_mask.is_none_or(|mask| mask & 1 != 0)
                 && (self.early_tests || self.test(memory, at, is_front(quad), depth, stencil)?)
             {
-                passed += 1;
+                counts.fragments += 1;
                 self.write_colors(memory, at, &fragment)?;
             }
             Ok(())
-        })?;
-        Ok(passed)
+        })
     }
 }
 
@@ -271,10 +277,7 @@ pub fn draw(draw: &Draw, memory: &mut Memory) -> Result<DrawCounts, Fault> {
     let mut counts = DrawCounts::default();
     for instance in 0..draw.instances {
         for group in assembled.chunks(PRIMITIVES_PER_GROUP) {
-            let (primitives, quads) = draw.set_up(memory, instance, group)?;
-            counts.primitives += group.len() as u64;
-            counts.quads += quads.len() as u64;
-            counts.fragments += draw.shade_and_merge(memory, &primitives, quads)?;
+            draw.draw_group(memory, instance, group, &mut counts)?;
         }
     }
     Ok(counts)

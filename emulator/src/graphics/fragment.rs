@@ -33,8 +33,10 @@ pub struct FragmentShader {
     pub pixel_inputs: u32,
     pub color_formats: [ExportFormat; 8],
     pub depth_format: ExportFormat,
-    /// Accepts a shader that ends without an export. AMD's guide forbids it, and Mesa does it.
-    pub allow_no_export: bool,
+    /// Whether another SGPR follows the primitive mask, to say which vertex provokes. It is always the first.
+    pub loads_provoking_vertex: bool,
+    /// Accepts two things that Mesa does and the rules forbid: ending without an export, and exporting helper lanes.
+    pub allow_mesa_exports: bool,
 }
 
 /// For each channel that has a value, the bits of P0, P10 and P20. A flat attribute's value is P0.
@@ -98,8 +100,12 @@ impl ExportFormat {
         match self {
             ExportFormat::Dwords => dwords.map(whole),
             ExportFormat::RedAlpha => [x, None, None, y].map(whole),
-            ExportFormat::Packed(numeric) => [(x, 0), (x, 16), (y, 0), (y, 16)]
-                .map(|(dword, at)| dword.map(|value| numeric.decode(value.field(at, 16).bits, 16))),
+            ExportFormat::Packed(numeric) => [(x, 0), (x, 16), (y, 0), (y, 16)].map(|(dword, at)| {
+                dword
+                    .map(|value| value.field(at, 16))
+                    .filter(|half| half.undefined == 0)
+                    .map(|half| numeric.decode(half.bits, 16))
+            }),
         }
     }
 }
@@ -140,9 +146,22 @@ impl FragmentShader {
             }
         }
         wave.registers.set_scalar(Operand::Reg(Reg::EXEC, 2), Value::known(covered));
-        wave.registers.set_sgpr(Reg::sgpr(self.kernel.user_sgprs.len() as u16), Value::known(primitive_mask));
-        let allow_no_export = self.allow_no_export;
-        wave.stage = Some(Stage::new(Role::Fragment { covered, primitive_mask, attributes, allow_no_export }));
+        let sgprs = [primitive_mask].into_iter().chain(self.loads_provoking_vertex.then_some(0));
+        for (n, value) in (self.kernel.user_sgprs.len() as u16..).zip(sgprs) {
+            wave.registers.set_sgpr(Reg::sgpr(n), Value::known(value));
+        }
+        let formats = self.color_formats.iter().chain([&self.depth_format]).rev();
+        let packed =
+            formats.fold(0, |packed, format| packed << 1 | u32::from(matches!(format, ExportFormat::Packed(_))));
+        let packed_targets = packed | ((packed & 1) * 3) << DUAL_SOURCE;
+        let allow_mesa_exports = self.allow_mesa_exports;
+        wave.stage = Some(Stage::new(Role::Fragment {
+            covered,
+            primitive_mask,
+            attributes,
+            packed_targets,
+            allow_mesa_exports,
+        }));
         wave
     }
 

@@ -21,8 +21,14 @@ const EVEN_LANES: u64 = u64::MAX / 3;
 pub(crate) enum Role {
     /// With the lanes that hold a vertex, and those that hold a primitive.
     Vertex { vertices: u64, primitives: u64, has_parameters: bool },
-    /// With the attributes of each of the wave's primitives.
-    Fragment { covered: u64, primitive_mask: u32, attributes: Vec<Vec<Attribute>>, allow_no_export: bool },
+    /// With the attributes of each of the wave's primitives, and a bit for each target that takes 16-bit channels.
+    Fragment {
+        covered: u64,
+        primitive_mask: u32,
+        attributes: Vec<Vec<Attribute>>,
+        packed_targets: u32,
+        allow_mesa_exports: bool,
+    },
 }
 
 struct Export {
@@ -75,8 +81,8 @@ impl Stage {
                     "without parameters, stores must be waited for before the last position",
                 ),
             ],
-            Role::Fragment { covered, .. } => &[
-                (exec & !covered == 0, "a helper lane is exported"),
+            Role::Fragment { covered, allow_mesa_exports, .. } => &[
+                (exec & !covered == 0 || allow_mesa_exports, "a helper lane is exported"),
                 (previous.is_none_or(|previous| previous.exec == exec), "all exports must have the same EXEC"),
                 (target != DEPTH || previous.is_none(), "depth must go first"),
                 (
@@ -95,8 +101,8 @@ impl Stage {
                 (vertices == 0 || self.is_done(), "the wave ends without a position that is marked done"),
                 (primitives == 0 || self.find(PRIMITIVE).is_some(), "the wave ends without its primitives"),
             ],
-            Role::Fragment { allow_no_export, .. } => &[(
-                self.is_done() || allow_no_export && self.exports.is_empty(),
+            Role::Fragment { allow_mesa_exports, .. } => &[(
+                self.is_done() || allow_mesa_exports && self.exports.is_empty(),
                 "the wave ends without an export that is marked done",
             )],
         };
@@ -148,7 +154,7 @@ impl Wave {
     pub fn survivors(&self) -> u64 {
         match self.stage.as_deref() {
             Some(Stage { role: Role::Fragment { covered, .. }, exports, .. }) => {
-                exports.last().map_or(*covered, |export| export.exec)
+                exports.last().map_or(*covered, |export| export.exec & covered)
             }
             _ => 0,
         }
@@ -169,16 +175,26 @@ impl Wave {
         };
         let export = Export { target, exec, done, channels: std::array::from_fn(|i| column(instruction.srcs[i])) };
         // Each of a pair of lanes carries one source of the even pixel, and then of the odd one.
+        let pixels = exec & !self.helpers().unwrap_or(0);
         let read = match target.checked_sub(DUAL_SOURCE) {
-            Some(parity) => (exec >> parity & EVEN_LANES) * 3,
-            None => exec,
+            Some(parity) => (pixels >> parity & EVEN_LANES) * 3,
+            None => pixels,
         };
         let stage = self.stage.as_ref().ok_or(FaultKind::Export("a compute shader has none"))?;
         stage.check_export(&export, self.waits.has_memory_store())?;
+        // Half of a packed pair may be a channel that the shader does not write.
+        let is_packed =
+            matches!(stage.role, Role::Fragment { packed_targets, .. } if packed_targets >> target & 1 != 0);
+        let is_checked = |value: &Value| !is_packed || Value::if_defined(Some(*value)).is_none();
         for column in export.channels.iter().flatten() {
-            lanes(read).try_for_each(|lane| self.require(column[lane], Use::Export).map(drop))?;
+            lanes(read)
+                .map(|lane| column[lane])
+                .filter(is_checked)
+                .try_for_each(|value| self.require(value, Use::Export).map(drop))?;
         }
-        self.stage.as_mut().into_iter().zip([export]).for_each(|(stage, export)| stage.exports.push(export));
+        if let Some(stage) = &mut self.stage {
+            stage.exports.push(export);
+        }
         Ok(())
     }
 

@@ -113,7 +113,8 @@ impl<'a> Parser<'a> {
                 return lexer.unsupported("tessellation shaders");
             }
             _ => {
-                return lexer.fail("a graphics pipeline takes no compute shader, and a multi shader only with its TYPE");
+                return lexer
+                    .fail("a graphics pipeline takes no compute shader, and a multi shader only with its TYPE");
             }
         };
         let stage = draft.stages[slot].get_or_insert_with(|| Stage::new(shader));
