@@ -193,7 +193,10 @@ impl Plan {
         }
         let mut part = Part::new(instruction, &name)?;
         if name.stem.starts_with("cvt_pk") || name.stem == "pack" {
-            return Ok(vec![part, part.second_of_pair()]);
+            // Each half depends on one source, so the other's undefined bits must not reach it.
+            let mut halves = vec![part, part.second_of_pair()];
+            halves.iter_mut().for_each(|half| half.sources[1] = None);
+            return Ok(halves);
         }
         if opcode.is_salu() {
             return Plan::scalar_parts(instruction, &name, part);
