@@ -16,7 +16,8 @@ pub fn remove_dead_code(program: &mut Program) {
         let (mut exec_is_read, mut scc_is_read) = (true, false);
         let mut keep = vec![true; block.insts.len()];
         for (inst, keep) in block.insts.iter().zip(&mut keep).rev() {
-            let mut is_needed = inst.writes != 0 || matches!(inst.opcode.format(), Format::Sopp) && inst.def == Operand::None;
+            let mut is_needed =
+                inst.writes != 0 || matches!(inst.opcode.format(), Format::Sopp) && inst.def == Operand::None;
             is_needed |= if inst.writes_exec() { exec_is_read } else { matches!(inst.def, Operand::Fixed(..)) };
             is_needed |= inst.opcode.writes_scc() && scc_is_read;
             inst.for_each_def(|temp| is_needed |= uses[temp] > 0);
@@ -25,7 +26,8 @@ pub fn remove_dead_code(program: &mut Program) {
                 for_each_outside_use(inst, |temp| uses[temp] -= 1);
                 continue;
             }
-            exec_is_read = inst.reads_exec() || (exec_is_read && !inst.writes_exec() && inst.opcode != Opcode::s_endpgm);
+            exec_is_read =
+                inst.reads_exec() || (exec_is_read && !inst.writes_exec() && inst.opcode != Opcode::s_endpgm);
             scc_is_read = inst.opcode.reads_scc() || (scc_is_read && !inst.opcode.writes_scc());
         }
         let mut keep = keep.into_iter();

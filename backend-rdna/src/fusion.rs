@@ -13,7 +13,11 @@ pub struct Fusion {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Pattern {
     /// `outer(inner(a, b), c)` is `opcode a, b, c`.
-    Nested { outer: Op, inner: Op, opcode: Opcode },
+    Nested {
+        outer: Op,
+        inner: Op,
+        opcode: Opcode,
+    },
     SourceModifiers,
     Clamp,
     Dpp,

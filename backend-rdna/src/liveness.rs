@@ -57,10 +57,14 @@ struct Extent {
 impl Liveness {
     pub fn new(program: &Program) -> Liveness {
         let mut block_starts = vec![0];
-        program.blocks.iter().for_each(|block| block_starts.push(block_starts[block_starts.len() - 1] + 1 + block.insts.len() as u32));
+        program
+            .blocks
+            .iter()
+            .for_each(|block| block_starts.push(block_starts[block_starts.len() - 1] + 1 + block.insts.len() as u32));
         let end = block_starts[program.blocks.len()];
 
-        let mut extents = vec![Extent { first_write: u32::MAX, end: 0, block: u32::MAX, is_local: true }; program.temps.len()];
+        let mut extents =
+            vec![Extent { first_write: u32::MAX, end: 0, block: u32::MAX, is_local: true }; program.temps.len()];
         for_each_access(program, &block_starts, |Access { temp, block, at, is_write }| {
             let extent = &mut extents[temp.index()];
             if is_write && extent.first_write == u32::MAX {
@@ -71,15 +75,29 @@ impl Liveness {
             extent.end = extent.end.max(at + u32::from(is_write));
         });
         let mut accesses = vec![];
-        for_each_access(program, &block_starts, |access| accesses.extend((!extents[access.temp.index()].is_local).then_some(access)));
+        for_each_access(program, &block_starts, |access| {
+            accesses.extend((!extents[access.temp.index()].is_local).then_some(access))
+        });
         accesses.sort_by_key(|access| access.temp);
 
-        let mut liveness = Liveness { block_starts, ranges: Vec::with_capacity(2 * extents.len()), spans: vec![(0, 0); extents.len()], demand: vec![] };
-        let mut tracer = Tracer { program, last_write: vec![(u32::MAX, 0); program.blocks.len()], live_out: vec![u32::MAX; program.blocks.len()], found: vec![], pending: vec![] };
+        let mut liveness = Liveness {
+            block_starts,
+            ranges: Vec::with_capacity(2 * extents.len()),
+            spans: vec![(0, 0); extents.len()],
+            demand: vec![],
+        };
+        let mut tracer = Tracer {
+            program,
+            last_write: vec![(u32::MAX, 0); program.blocks.len()],
+            live_out: vec![u32::MAX; program.blocks.len()],
+            found: vec![],
+            pending: vec![],
+        };
         let mut traced = accesses.chunk_by(|a, b| a.temp == b.temp);
         for ((temp, info), extent) in program.temps.iter().zip(&extents).filter(|(_, extent)| extent.end > 0) {
             let first = liveness.ranges.len() as u32;
-            let accesses = if extent.is_local { &[] } else { traced.next().expect("a temp that crosses blocks has accesses") };
+            let accesses =
+                if extent.is_local { &[] } else { traced.next().expect("a temp that crosses blocks has accesses") };
             if info.life == Life::Forever {
                 liveness.ranges.push(Range { start: 0, end });
             } else if extent.is_local {
@@ -122,7 +140,10 @@ impl Liveness {
     }
 
     pub fn peak(&self) -> Demand {
-        self.demand.iter().fold(Demand::default(), |peak, here| Demand { sgprs: peak.sgprs.max(here.sgprs), vgprs: peak.vgprs.max(here.vgprs) })
+        self.demand.iter().fold(Demand::default(), |peak, here| Demand {
+            sgprs: peak.sgprs.max(here.sgprs),
+            vgprs: peak.vgprs.max(here.vgprs),
+        })
     }
 }
 
@@ -130,7 +151,9 @@ impl Liveness {
 fn for_each_access(program: &Program, block_starts: &[u32], mut visit: impl FnMut(Access)) {
     for (block, contents) in (0..).zip(&program.blocks) {
         for (at, inst) in (block_starts[block as usize] + 1..).zip(&contents.insts) {
-            inst.for_each_use(|temp| visit(Access { temp, block, at: at + u32::from(inst.early_clobber), is_write: false }));
+            inst.for_each_use(|temp| {
+                visit(Access { temp, block, at: at + u32::from(inst.early_clobber), is_write: false })
+            });
             inst.for_each_def(|temp| visit(Access { temp, block, at, is_write: true }));
         }
     }
@@ -147,7 +170,14 @@ struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    fn trace(&mut self, accesses: &[Access], bank: Bank, first_write: u32, block_starts: &[u32], ranges: &mut Vec<Range>) {
+    fn trace(
+        &mut self,
+        accesses: &[Access],
+        bank: Bank,
+        first_write: u32,
+        block_starts: &[u32],
+        ranges: &mut Vec<Range>,
+    ) {
         let stamp = accesses[0].temp.as_u32();
         let preds = |block: u32| {
             let block = &self.program.blocks[block as usize];

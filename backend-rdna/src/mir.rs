@@ -103,7 +103,9 @@ pub enum Role {
     /// Keeps EXEC for no other purpose than the [`Role::FlipExec`] after an arm that only leaves.
     SaveForFlip,
     /// Enters the first arm of a divergent `if`, saving EXEC only for the flip if `saves_for_flip`.
-    NarrowExec { saves_for_flip: bool },
+    NarrowExec {
+        saves_for_flip: bool,
+    },
     /// Switches to the lanes that the narrowing left out.
     FlipExec,
     /// A branch that only saves time while no lane is active.

@@ -14,7 +14,9 @@ pub fn words_from_bytes(bytes: &[u8]) -> Result<Vec<u32>> {
     let (words, rest) = bytes.as_chunks::<4>();
     let words = match words.first().map(|&first| u32::from_le_bytes(first)) {
         Some(MAGIC_NUMBER) => words.iter().map(|&word| u32::from_le_bytes(word)).collect(),
-        Some(first) if first.swap_bytes() == MAGIC_NUMBER => words.iter().map(|&word| u32::from_be_bytes(word)).collect(),
+        Some(first) if first.swap_bytes() == MAGIC_NUMBER => {
+            words.iter().map(|&word| u32::from_be_bytes(word)).collect()
+        }
         _ if bytes.is_empty() => return Err(Error::NotSpirv("the file is empty")),
         _ => return Err(Error::NotSpirv("it does not start with SPIR-V's magic number")),
     };
@@ -131,7 +133,9 @@ pub struct Module<'m> {
 
 impl<'m> Module<'m> {
     pub fn parse(words: &'m [u32]) -> Result<Module<'m>> {
-        let &[magic, version, _, bound, _, ..] = words else { return Err(Error::CutOff("it ends in the header".into())) };
+        let &[magic, version, _, bound, _, ..] = words else {
+            return Err(Error::CutOff("it ends in the header".into()));
+        };
         if magic != MAGIC_NUMBER {
             return Err(Error::NotSpirv("it does not start with SPIR-V's magic number"));
         }
@@ -177,7 +181,12 @@ impl<'m> Module<'m> {
                 Op::EntryPoint => {
                     let (name, next) = inst.string(2);
                     let interface = inst.rest(next).to_vec();
-                    self.entry_points.push(EntryPoint { name, model: inst.word(0)?, function: inst.word(1)?, interface });
+                    self.entry_points.push(EntryPoint {
+                        name,
+                        model: inst.word(0)?,
+                        function: inst.word(1)?,
+                        interface,
+                    });
                 }
                 Op::Function => {
                     if self.functions.is_empty() {
@@ -203,7 +212,8 @@ impl<'m> Module<'m> {
                 | Op::Kill
                 | Op::TerminateInvocation
                 | Op::Unreachable => {
-                    let (id, start) = label.take().ok_or_else(|| invalid!("a terminator at word {at} is in no block"))?;
+                    let (id, start) =
+                        label.take().ok_or_else(|| invalid!("a terminator at word {at} is in no block"))?;
                     *self.place(id)? = Place::Block(self.blocks.len() as u32);
                     let body = Insts(&words[start..merge.map_or(at, |(_, merge_at)| merge_at)]);
                     self.blocks.push(Block { body, merge: merge.map(|(merge, _)| merge), terminator: inst, has_phis });

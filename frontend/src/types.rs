@@ -26,8 +26,15 @@ pub enum Kind<'b> {
     Vector(&'b Type<'b>, u32),
     /// Column type and count.
     Matrix(&'b Type<'b>, u32),
-    Array { element: &'b Type<'b>, length: Option<u32>, stride: Option<u32> },
-    Struct { members: &'b [Member<'b>], buffer_block: bool },
+    Array {
+        element: &'b Type<'b>,
+        length: Option<u32>,
+        stride: Option<u32>,
+    },
+    Struct {
+        members: &'b [Member<'b>],
+        buffer_block: bool,
+    },
     Pointer(&'b Type<'b>),
     Image(Image),
     Sampler,
@@ -82,7 +89,8 @@ impl<'b> Type<'b> {
                     elements: last.map_or(0, |last| last.first_element.saturating_add(last.ty.elements)),
                     bytes: end.checked_next_multiple_of(align).unwrap_or(u32::MAX),
                     align,
-                    bit_range: types().fold((64, 1), |(min, max), ty| (min.min(ty.bit_range.0), max.max(ty.bit_range.1))),
+                    bit_range: types()
+                        .fold((64, 1), |(min, max), ty| (min.min(ty.bit_range.0), max.max(ty.bit_range.1))),
                     depth: types().map(|ty| ty.depth + 1).max().unwrap_or(1),
                 }
             }
@@ -128,7 +136,9 @@ impl<'b> Type<'b> {
     }
 
     pub fn member(&self, index: u32) -> Result<&'b Member<'b>> {
-        let Kind::Struct { members, .. } = self.kind else { return Err(invalid!("an index into a type without parts")) };
+        let Kind::Struct { members, .. } = self.kind else {
+            return Err(invalid!("an index into a type without parts"));
+        };
         members.get(index as usize).ok_or_else(|| invalid!("a struct has no member {index}"))
     }
 

@@ -1,8 +1,8 @@
 //! Instructions and their operands.
 
 use crate::Op;
-use crate::op::{Bits, Props};
 use crate::op::index::ImageAccess;
+use crate::op::{Bits, Props};
 use cranelift_entity::entity_impl;
 
 /// An instruction, and the value that it defines.
@@ -195,7 +195,8 @@ impl Instr {
 
     #[inline]
     pub fn as_constant(&self) -> Option<Bits> {
-        (self.op == Op::Const).then(|| Bits { value: u64::from(self.imm[0]) | u64::from(self.imm[1]) << 32, width: self.bits })
+        (self.op == Op::Const)
+            .then(|| Bits { value: u64::from(self.imm[0]) | u64::from(self.imm[1]) << 32, width: self.bits })
     }
 
     /// The `loop` or `block` that a `break` leaves.

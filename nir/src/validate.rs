@@ -104,7 +104,13 @@ impl Flow {
                     continue;
                 }
                 Op::EndIf | Op::EndLoop | Op::EndBlock => {
-                    let opener = if instr.op == Op::EndIf { Op::If } else if instr.op == Op::EndLoop { Op::Loop } else { Op::Block };
+                    let opener = if instr.op == Op::EndIf {
+                        Op::If
+                    } else if instr.op == Op::EndLoop {
+                        Op::Loop
+                    } else {
+                        Op::Block
+                    };
                     check(closes(opener), "closes another construct")?;
                     let mut closed = open.pop().expect("checked");
                     match (instr.op, current) {
@@ -187,7 +193,11 @@ impl Flow {
                 position < at && visits.contains(&first[block.index()])
             };
             let floats = matches!(shader.op(src), Op::Const | Op::Undef);
-            require(floats || self.places[src.value()].is_some_and(dominates), user, "an operand does not dominate it")?;
+            require(
+                floats || self.places[src.value()].is_some_and(dominates),
+                user,
+                "an operand does not dominate it",
+            )?;
         }
         Ok(())
     }

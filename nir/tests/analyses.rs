@@ -9,14 +9,22 @@ use rdnac_nir::{Builder, Info, Instr, Op, Shader, Src, text, validate};
 type Step = (prop::sample::Index, [prop::sample::Index; 4]);
 
 fn word() -> impl Strategy<Value = u32> {
-    let floats = prop::sample::select(&[0.0, -0.0, 0.5, 1.0, -1.0, 2.5, 1e-40, 1e-20, 3e38, -3e38, f32::INFINITY, f32::NEG_INFINITY, f32::NAN][..]);
+    let floats = prop::sample::select(
+        &[0.0, -0.0, 0.5, 1.0, -1.0, 2.5, 1e-40, 1e-20, 3e38, -3e38, f32::INFINITY, f32::NEG_INFINITY, f32::NAN][..],
+    );
     prop_oneof![any::<u32>(), 0..40u32, (0..32u32).prop_map(|shift| 3 << shift), floats.prop_map(f32::to_bits)]
 }
 
 /// A shader of 32-bit operations on unknown inputs and constants, and what each value is for these inputs.
 fn build(inputs: &[u32], constants: &[u32], steps: &[Step], floats: bool) -> (Shader, Vec<(Src, Bits)>) {
     let is_word = |ty: &rdnac_nir::op::Type| ty.bits.is_none_or(|bits| bits == 32) && ty.kind != Kind::Bool;
-    let fits = |op: &Op| op.is(Props::ALU) && !op.is(Props::REDUCTION) && op.info().is_float() == floats && op.info().inputs.iter().all(is_word) && is_word(&op.info().output);
+    let fits = |op: &Op| {
+        op.is(Props::ALU)
+            && !op.is(Props::REDUCTION)
+            && op.info().is_float() == floats
+            && op.info().inputs.iter().all(is_word)
+            && is_word(&op.info().output)
+    };
     let ops: Vec<Op> = Op::ALL.iter().copied().filter(fits).collect();
     let mut shader = Shader::new(Info::default());
     let mut b = Builder::new(&mut shader);
@@ -27,7 +35,8 @@ fn build(inputs: &[u32], constants: &[u32], steps: &[Step], floats: bool) -> (Sh
     values.extend(constants.iter().map(|&constant| (b.u32(constant), Bits::new(32, constant.into()))));
     for (op, choices) in steps {
         let op = *op.get(&ops);
-        let (srcs, operands): (Vec<Src>, Vec<Bits>) = choices[..op.info().inputs.len()].iter().map(|choice| *choice.get(&values)).unzip();
+        let (srcs, operands): (Vec<Src>, Vec<Bits>) =
+            choices[..op.info().inputs.len()].iter().map(|choice| *choice.get(&values)).unzip();
         if is_defined(op, &operands).is_none_or(|defined| defined.value != 0) {
             values.push((b.emit(Instr::new(op, 32, 1), &srcs), evaluate(op, 32, &operands, &Info::default())));
         }

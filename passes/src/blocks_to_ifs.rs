@@ -65,9 +65,12 @@ fn nest(shader: &mut Shader) {
                 continue;
             }
         };
-        let leaves_for_tail = |shader: &Shader, value: Value| shader[value].op == Op::Break && {
-            let mut targets = std::iter::successors(Some(shader[value].break_target()), |&target| redirects[target].expand());
-            targets.any(|target| Some(target) == tail)
+        let leaves_for_tail = |shader: &Shader, value: Value| {
+            shader[value].op == Op::Break && {
+                let mut targets =
+                    std::iter::successors(Some(shader[value].break_target()), |&target| redirects[target].expand());
+                targets.any(|target| Some(target) == tail)
+            }
         };
         let construct = loop {
             match (range.next(), then) {
@@ -77,7 +80,8 @@ fn nest(shader: &mut Shader) {
                 (Some(at), _) if leaves_for_tail(shader, old[at]) => break None,
                 (Some(at), _) if shader[old[at]].op == Op::Break => {
                     let instr = &mut shader[old[at]];
-                    let targets = std::iter::successors(Some(instr.break_target()), |&target| redirects[target].expand());
+                    let targets =
+                        std::iter::successors(Some(instr.break_target()), |&target| redirects[target].expand());
                     instr.imm[0] = targets.last().map_or(0, |target| target.as_u32());
                     shader.body.push(old[at]);
                     break None;
@@ -105,7 +109,9 @@ fn nest(shader: &mut Shader) {
         }
         let (first, second) = structure.arms(at);
         let (else_marker, end_marker) = (old[first.end], old[second.end]);
-        let leaves = |arm: &Range<usize>| !falls[arm.end] && (shader[old[arm.end - 1]].op != Op::Break || leaves_for_tail(shader, old[arm.end - 1]));
+        let leaves = |arm: &Range<usize>| {
+            !falls[arm.end] && (shader[old[arm.end - 1]].op != Op::Break || leaves_for_tail(shader, old[arm.end - 1]))
+        };
         let absorbing = [&second, &first].into_iter().position(leaves).filter(|_| tail.is_some() && !is_last);
         let mut arms = [first, second].map(|arm| plain(arm, tail.filter(|_| is_last || absorbing.is_some())));
         match absorbing {
@@ -136,7 +142,9 @@ impl Reachability {
             Op::Loop | Op::Block => self.regions.push(value),
             Op::Else => self.first_arms.push(!std::mem::take(&mut self.is_unreachable)),
             Op::EndIf => self.is_unreachable &= self.first_arms.pop() == Some(false),
-            Op::EndLoop | Op::EndBlock => self.is_unreachable = self.regions.pop().is_some_and(|region| self.breaks[region] == 0),
+            Op::EndLoop | Op::EndBlock => {
+                self.is_unreachable = self.regions.pop().is_some_and(|region| self.breaks[region] == 0)
+            }
             Op::Break => {
                 self.breaks[shader[value].break_target()] += 1;
                 self.is_unreachable = true;
@@ -160,7 +168,10 @@ fn falls_through(shader: &Shader) -> Vec<bool> {
 /// Drops the blocks that nothing breaks out of any more, ends the others in a break, and renumbers the edges.
 fn close_blocks(shader: &mut Shader) {
     let mut is_target = cranelift_entity::EntitySet::<Value>::new();
-    shader.iter().filter(|(_, instr)| instr.op == Op::Break).for_each(|(_, instr)| _ = is_target.insert(instr.break_target()));
+    shader
+        .iter()
+        .filter(|(_, instr)| instr.op == Op::Break)
+        .for_each(|(_, instr)| _ = is_target.insert(instr.break_target()));
     let mut blocks = vec![];
     let mut state = Reachability::default();
     shader.rewrite(|b: &mut Builder, value| {

@@ -24,7 +24,7 @@ pub fn close_loops(shader: &mut Shader) {
     let mut homes = SecondaryMap::<Value, Option<u32>>::with_capacity(shader.value_count());
     let mut closed: FxHashMap<Src, Value> = FxHashMap::default();
     let mut copies = FxHashMap::<Value, Vec<Value>>::default();
-let mut follows_region = false;
+    let mut follows_region = false;
     for at in 0..shader.body.len() {
         let user = shader.body[at];
         match shader[user].op {
@@ -36,13 +36,15 @@ let mut follows_region = false;
             _ => homes[user] = current.map(|index| index as u32),
         }
         // A phi after a loop's end reads its operands at the breaks, still inside the loop.
-        follows_region = matches!(shader[user].op, Op::EndLoop | Op::EndBlock) || (follows_region && shader[user].op == Op::Phi);
-if follows_region {
+        follows_region =
+            matches!(shader[user].op, Op::EndLoop | Op::EndBlock) || (follows_region && shader[user].op == Op::Phi);
+        if follows_region {
             continue;
         }
         for operand in 0..shader.srcs(user).len() {
             let src = shader.src(user, operand);
-            let around = std::iter::successors(homes[src.value()].map(|index| index as usize), |&inner| loops[inner].outer);
+            let around =
+                std::iter::successors(homes[src.value()].map(|index| index as usize), |&inner| loops[inner].outer);
             let Some(left) = around.take_while(|&index| loops[index].end < at).last() else { continue };
             let mut lanes = vec![];
             for lane in src.scalars() {
@@ -66,9 +68,9 @@ if follows_region {
         }
     }
     if copies.is_empty() {
-return;
-}
-// Copies wait until the phis that they follow are over.
+        return;
+    }
+    // Copies wait until the phis that they follow are over.
     let mut waiting = vec![];
     shader.rewrite(|b, value| {
         if b[value].op != Op::Phi {
@@ -78,4 +80,3 @@ return;
         true
     });
 }
-

@@ -1,7 +1,7 @@
 //! Removes everything that no side effect depends on: values, copies and whole constructs.
 
-use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::EntityRef;
+use cranelift_entity::packed_option::PackedOption;
 use rdnac_nir::analysis::Uses;
 use rdnac_nir::{Op, Shader, Value};
 

@@ -16,7 +16,9 @@ pub fn forbid_inexact(shader: &mut Shader) {
 
 /// Marks everything that an `Invariant` output is computed from.
 pub fn propagate_invariance(shader: &mut Shader) {
-    let all = |shader: &Shader, op: Op| -> Vec<Value> { shader.iter().filter(|(_, instr)| instr.op == op).map(|(value, _)| value).collect() };
+    let all = |shader: &Shader, op: Op| -> Vec<Value> {
+        shader.iter().filter(|(_, instr)| instr.op == op).map(|(value, _)| value).collect()
+    };
     let mut pending = all(shader, Op::StoreOutput);
     pending.retain(|&store| shader[store].flags.contains(Flags::INVARIANT));
     let mut seen = EntitySet::<Value>::new();

@@ -11,7 +11,9 @@ pub fn hoist_inputs(shader: &mut Shader) {
     rest.retain(|&value| {
         let (instr, srcs) = (&shader[value], shader.srcs(value));
         let is_available = |src: &rdnac_nir::Src| is_hoisted[src.value().index()] || shader.op(*src) == Op::Const;
-        let hoists = instr.is_pure() && (srcs.is_empty() || (matches!(instr.op, Op::LoadInterpolatedInput | Op::Vec) && srcs.iter().all(is_available)));
+        let hoists = instr.is_pure()
+            && (srcs.is_empty()
+                || (matches!(instr.op, Op::LoadInterpolatedInput | Op::Vec) && srcs.iter().all(is_available)));
         is_hoisted[value.index()] = hoists;
         hoisted.extend(hoists.then_some(value));
         !hoists

@@ -27,7 +27,11 @@ struct Point {
 
 pub fn sink(shader: &mut Shader) {
     let (regions, homes) = regions(shader);
-    let lift = |point: Point| Point { region: regions[point.region as usize].parent, at: regions[point.region as usize].start, rank: 0 };
+    let lift = |point: Point| Point {
+        region: regions[point.region as usize].parent,
+        at: regions[point.region as usize].start,
+        rank: 0,
+    };
     let depth = |point: Point| regions[point.region as usize].depth;
     let before_both = |mut a: Point, mut b: Point| {
         while a.region != b.region {
@@ -97,7 +101,12 @@ fn regions(shader: &Shader) -> (Vec<Region>, Vec<u32>) {
         let region = regions[current as usize];
         match instr.op {
             Op::If | Op::Loop | Op::Block => {
-                regions.push(Region { parent: current, depth: region.depth + 1, start: at as u32, is_loop: instr.op == Op::Loop });
+                regions.push(Region {
+                    parent: current,
+                    depth: region.depth + 1,
+                    start: at as u32,
+                    is_loop: instr.op == Op::Loop,
+                });
             }
             Op::Else => regions.push(region),
             Op::EndIf | Op::EndLoop | Op::EndBlock => {

@@ -40,8 +40,10 @@ pub fn unroll_loops(shader: &mut Shader) -> bool {
     }
     let structure = Structure::new(shader);
     let is_innermost = |i: usize| loops.get(i + 1).is_none_or(|&next| next > structure.partner(loops[i]));
-    let plans: Vec<(usize, Plan)> =
-        (0..loops.len()).filter(|&i| is_innermost(i)).filter_map(|i| Some((loops[i], plan(shader, &structure, loops[i])?))).collect();
+    let plans: Vec<(usize, Plan)> = (0..loops.len())
+        .filter(|&i| is_innermost(i))
+        .filter_map(|i| Some((loops[i], plan(shader, &structure, loops[i])?)))
+        .collect();
     if plans.is_empty() {
         return false;
     }
@@ -66,7 +68,8 @@ pub fn unroll_loops(shader: &mut Shader) -> bool {
             break;
         }
         b.body.extend(&old[done..*at]);
-        done = Unroller { b: &mut b, old: &old, copies: &mut copies, block: old[*at], exits: vec![] }.unroll(plan, &structure, &last_use);
+        done = Unroller { b: &mut b, old: &old, copies: &mut copies, block: old[*at], exits: vec![] }
+            .unroll(plan, &structure, &last_use);
     }
     shader.body.extend(&old[done..]);
     done > 0
@@ -77,9 +80,12 @@ fn plan(shader: &Shader, structure: &Structure, at: usize) -> Option<Plan> {
     let phis = shader.leading_phis(&shader.body[contents.clone()]).to_vec();
     let body = contents.start + phis.len()..contents.end;
     let instrs = || shader.body[body.clone()].iter().map(|&value| &shader[value]);
-    let blocks: Vec<Value> = shader.body[body.clone()].iter().copied().filter(|&value| shader[value].op == Op::Block).collect();
+    let blocks: Vec<Value> =
+        shader.body[body.clone()].iter().copied().filter(|&value| shader[value].op == Op::Block).collect();
     // A break to an outer construct would need new operands in that construct's phis.
-    if instrs().any(|instr| instr.op == Op::Break && instr.break_target() != marker && !blocks.contains(&instr.break_target())) {
+    if instrs()
+        .any(|instr| instr.op == Op::Break && instr.break_target() != marker && !blocks.contains(&instr.break_target()))
+    {
         return None;
     }
     let Budget(max_trips, max_size) = match shader[marker].imm[0] {
@@ -88,18 +94,25 @@ fn plan(shader: &Shader, structure: &Structure, at: usize) -> Option<Plan> {
         _ if instrs().any(|instr| matches!(instr.op, Op::LoadLocal | Op::StoreLocal)) => INDEXES_LOCAL,
         _ => ORDINARY,
     };
-    let size = instrs().filter(|instr| !matches!(instr.op, Op::Vec | Op::Fneg | Op::Descriptor | Op::Else | Op::EndIf)).count();
+    let size = instrs()
+        .filter(|instr| !matches!(instr.op, Op::Vec | Op::Fneg | Op::Descriptor | Op::Else | Op::EndIf))
+        .count();
 
     let top_level = std::iter::successors(Some(body.start), |&at| (at < body.end).then(|| structure.after(shader, at)));
-    let leaves = |&at: &usize| shader[shader.body[at]].op == Op::If && {
-        let last = &shader[shader.body[structure.partner(at) - 1]];
-        last.op == Op::Break && last.break_target() == marker
+    let leaves = |&at: &usize| {
+        shader[shader.body[at]].op == Op::If && {
+            let last = &shader[shader.body[structure.partner(at) - 1]];
+            last.op == Op::Break && last.break_target() == marker
+        }
     };
     let exits: Vec<usize> = top_level.filter(leaves).collect();
-    let mut state: Vec<(Value, Bits)> = phis.iter().filter_map(|&phi| Some((phi, shader.as_constant(shader.src(phi, 0))?))).collect();
+    let mut state: Vec<(Value, Bits)> =
+        phis.iter().filter_map(|&phi| Some((phi, shader.as_constant(shader.src(phi, 0))?))).collect();
     for trips in 0..=max_trips.min(max_size / size.max(1)) {
         let value_of = |src: Src| simulate(shader, &state, src, MAX_CONDITION_DEPTH);
-        if let Some(&exit) = exits.iter().find(|&&exit| value_of(shader.src(shader.body[exit], 0)).is_some_and(|taken| taken.value != 0)) {
+        if let Some(&exit) =
+            exits.iter().find(|&&exit| value_of(shader.src(shader.body[exit], 0)).is_some_and(|taken| taken.value != 0))
+        {
             return Some(Plan { body, phis, trips, exit });
         }
         state = phis.iter().filter_map(|&phi| Some((phi, value_of(shader.src(phi, 1))?))).collect();
@@ -171,7 +184,8 @@ impl Unroller<'_, '_> {
             self.b.set_srcs(phi, &column(&self.exits, i));
             self.b.body.push(phi);
         }
-        let merged: Vec<Src> = (0..escaping_lanes.len()).map(|i| self.b.phi(&column(&self.exits, exit_phis.len() + i))).collect();
+        let merged: Vec<Src> =
+            (0..escaping_lanes.len()).map(|i| self.b.phi(&column(&self.exits, exit_phis.len() + i))).collect();
         let mut merged = &merged[..];
         for value in escaping {
             let lanes = merged.split_off(..self.b[value].lanes()).expect("each lane has a phi");
@@ -185,7 +199,8 @@ impl Unroller<'_, '_> {
         let srcs: SmallVec<[Src; 4]> = self.b.srcs(value).iter().map(|&src| self.renamed(src)).collect();
         let mut instr: Instr = self.b[value];
         if instr.op == Op::Break && instr.break_target() == self.block {
-            let operands = exit_phis.iter().map(|&phi| self.b.src(phi, instr.break_edge())).chain(escaping.iter().copied());
+            let operands =
+                exit_phis.iter().map(|&phi| self.b.src(phi, instr.break_edge())).chain(escaping.iter().copied());
             let operands = operands.map(|src| self.renamed(src)).collect();
             instr.imm[1] = self.exits.len() as u32;
             self.exits.push(operands);

@@ -54,7 +54,7 @@ struct Group {
 struct Vectorizer<'a> {
     shader: &'a mut Shader,
     robust: bool,
-    
+
     divergence: Divergence,
     /// New instructions, each with the position that it goes before.
     joined: Vec<(usize, Value)>,
@@ -75,9 +75,17 @@ pub fn vectorize_memory(shader: &mut Shader, robust: bool) {
             continue;
         }
         let writes = instr.has_side_effects();
-        let is_plain = instr.op.is(Props::ADDRESSED) && !instr.flags.contains(Flags::VOLATILE) && !(writes && instr.lanes > 0);
+        let is_plain =
+            instr.op.is(Props::ADDRESSED) && !instr.flags.contains(Flags::VOLATILE) && !(writes && instr.lanes > 0);
         let can_join = is_plain && instr.base() % 4 == 0 && 32 == if writes { shader.bits(data) } else { instr.bits };
-        let key = |value: Value| (shader[value].op, shader[value].flags - Flags::OFFSET_MAY_WRAP, shader.src(value, RESOURCE), shader.src(value, OFFSET));
+        let key = |value: Value| {
+            (
+                shader[value].op,
+                shader[value].flags - Flags::OFFSET_MAY_WRAP,
+                shader.src(value, RESOURCE),
+                shader.src(value, OFFSET),
+            )
+        };
         let is_neighbour = |group: &Group| can_join && key(group.first) == key(value);
         let full = groups.len() == MAX_GROUPS;
         let ends = |group: &mut Group| match group.memory {
@@ -91,8 +99,13 @@ pub fn vectorize_memory(shader: &mut Shader, robust: bool) {
                 groups.push(Group { first: value, memory, is_store: writes, words: vec![] });
                 groups.len() - 1
             });
-            let lanes = (0..instr.lanes().max(data.lanes())).filter(|lane| writes || uses[value].lanes >> lane & 1 != 0);
-            groups[index].words.extend(lanes.map(|lane| Word { base: instr.base().wrapping_add(4 * lane as u32), at, lane }));
+            let lanes =
+                (0..instr.lanes().max(data.lanes())).filter(|lane| writes || uses[value].lanes >> lane & 1 != 0);
+            groups[index].words.extend(lanes.map(|lane| Word {
+                base: instr.base().wrapping_add(4 * lane as u32),
+                at,
+                lane,
+            }));
             groups.retain(|group| !group.words.is_empty());
         }
         ended.into_iter().for_each(|group| vectorizer.join(group));
@@ -120,7 +133,8 @@ impl Vectorizer<'_> {
         let (resource, offset) = (self.shader.src(group.first, RESOURCE), self.shader.src(group.first, OFFSET));
         let facts = known_bits(self.shader, offset);
         let body = |shader: &Shader, word: &Word| shader.body[word.at];
-        let flags = group.words.iter().fold(template.flags, |flags, word| flags | self.shader[body(self.shader, word)].flags);
+        let flags =
+            group.words.iter().fold(template.flags, |flags, word| flags | self.shader[body(self.shader, word)].flags);
         // The scalar unit reads 16 words at once, and skipping a few costs it nothing.
         let is_scalar = group.memory == Memory::ReadOnly && !self.divergence.is_divergent(group.first);
         let (max_bytes, max_step) = match (is_scalar, group.is_store) {
@@ -153,7 +167,9 @@ impl Vectorizer<'_> {
             let mut instr = template.with_imm([first.base, align]).with_flags(flags);
             if group.is_store {
                 let mut data = SmallVec::<[Src; 4]>::from_elem(Src::NONE, lane_of(&run[count - 1]) + 1);
-                run.iter().for_each(|word| data[lane_of(word)] = self.shader.src(body(self.shader, word), DATA).lane(word.lane));
+                run.iter().for_each(|word| {
+                    data[lane_of(word)] = self.shader.src(body(self.shader, word), DATA).lane(word.lane)
+                });
                 let vector = self.shader.add(Instr::new(Op::Vec, 32, data.len()), &data);
                 let store = self.shader.add(instr, &[resource, offset, self.shader.whole(vector)]);
                 self.joined.extend([(latest, vector), (latest, store)]);

@@ -9,7 +9,8 @@ use std::borrow::Cow;
 use strum::IntoEnumIterator;
 
 /// `%u` is any word, and `%n` a float that is a whole number from 0 up.
-const INPUTS: &str = "32 %u = @load_ssbo _, %at\n32 %n = u2f32 %u\n32 %r = frcp %u\n32 %s = fsat %u\n32 %one = fadd %n, 1.0:32\n";
+const INPUTS: &str =
+    "32 %u = @load_ssbo _, %at\n32 %n = u2f32 %u\n32 %r = frcp %u\n32 %s = fsat %u\n32 %one = fadd %n, 1.0:32\n";
 
 fn fires(rule: &str, body: &str) -> bool {
     !apply(&mut shader(&format!("{INPUTS}{body}")), &only(rule), Phase::Main).is_empty()
@@ -142,7 +143,9 @@ fn operands_commute_at_every_level() {
 
 #[test]
 fn float_flags_refuse_a_match() {
-    let body = |inner: &str, outer: &str| format!("32 %m = fmul %u, %r [{inner}]\n32 %y = fadd %m, %u [{outer}]\n@store_ssbo _, %at, %y");
+    let body = |inner: &str, outer: &str| {
+        format!("32 %m = fmul %u, %r [{inner}]\n32 %y = fadd %m, %u [{outer}]\n@store_ssbo _, %at, %y")
+    };
     for (marked, inner, outer, expected) in [
         ("~fadd", "", "", true),
         ("~fadd", "no_reassoc", "", false),
@@ -162,7 +165,10 @@ fn float_flags_refuse_a_match() {
 fn a_rule_fires_once_another_has_removed_a_use() {
     let rules = "(('ineg(is_used_once)', a), ('inot', a))\n(('isub', a, a), 0)";
     let body = "32 %x = ineg %u\n32 %z = isub %x, %x\n32 %y = ixor %x, %z\n@store_ssbo _, %at, %y";
-    assert_eq!(apply(&mut shader(&format!("{INPUTS}{body}")), &only(rules), Phase::Main), ["test.rules:2", "test.rules:1"]);
+    assert_eq!(
+        apply(&mut shader(&format!("{INPUTS}{body}")), &only(rules), Phase::Main),
+        ["test.rules:2", "test.rules:1"]
+    );
 }
 
 #[test]
@@ -173,7 +179,11 @@ fn rules_that_never_end_are_named() {
         "there: (('ineg(is_only_used_by_iadd)', a), ('isub', 0, a))\nback: (('iadd', ('isub', 0, a), b), ('iadd', ('ineg', a), b))",
     ] {
         let mut shader = shader("32 %x = ineg %id\n32 %y = iadd %x, %at\n@store_ssbo _, %at, %y");
-        let Err(RuleError::Cycle(mut names)) = simplify(&mut shader, &only(rules), Phase::Main, &mut Firings::default()) else { panic!("{rules}") };
+        let Err(RuleError::Cycle(mut names)) =
+            simplify(&mut shader, &only(rules), Phase::Main, &mut Firings::default())
+        else {
+            panic!("{rules}")
+        };
         names.sort();
         assert_eq!(names, ["back", "there"]);
     }
@@ -181,7 +191,10 @@ fn rules_that_never_end_are_named() {
 
 #[test]
 fn disabling_needs_a_rule_that_exists_and_is_optional() {
-    let disable = |pattern: &str| Rules::new(Cow::Borrowed(&BUILT_IN), &RuleOptions { disabled: vec![pattern.into()], ..Default::default() }).err();
+    let disable = |pattern: &str| {
+        Rules::new(Cow::Borrowed(&BUILT_IN), &RuleOptions { disabled: vec![pattern.into()], ..Default::default() })
+            .err()
+    };
     assert_eq!(disable("multiple_of_*"), None);
     assert!(matches!(disable("lower_fdiv"), Some(RuleError::Required { .. })));
     assert!(disable("add_zer").is_some_and(|error| error.to_string().contains("did you mean `add_zero`")));

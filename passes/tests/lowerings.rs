@@ -7,7 +7,8 @@ use proptest::prelude::*;
 use rdnac_passes::scalarize;
 use rdnac_rules::{Phase, TargetOptions};
 
-const HARDWARE: TargetOptions = TargetOptions::HAS_BFE.union(TargetOptions::HAS_BFM).union(TargetOptions::HAS_BITFIELD_SELECT);
+const HARDWARE: TargetOptions =
+    TargetOptions::HAS_BFE.union(TargetOptions::HAS_BFM).union(TargetOptions::HAS_BITFIELD_SELECT);
 const SHIFTS: TargetOptions = TargetOptions::LOWER_BITFIELD_EXTRACT.union(TargetOptions::LOWER_BITFIELD_INSERT);
 
 #[test]
@@ -26,10 +27,15 @@ fn every_reduction_of_every_size_is_lowered() {
         ("bany_fnequal", "1", &["%fa", "%fb"]),
         ("fdot", "32", &["%fa", "%fb"]),
     ];
-    for ((name, bits, operands), lanes, options) in itertools::iproduct!(families, 2..=4, [TargetOptions::empty(), TargetOptions::FUSE_FFMA]) {
+    for ((name, bits, operands), lanes, options) in
+        itertools::iproduct!(families, 2..=4, [TargetOptions::empty(), TargetOptions::FUSE_FFMA])
+    {
         let operands: Vec<String> = operands.iter().map(|operand| format!("{operand}.{}", &"wxzy"[..lanes])).collect();
         let widen = if bits == "1" { "b2i32" } else { "mov" };
-        let body = format!("{inputs}\n{bits} %r = {name}{lanes} {}\n32 %w = {widen} %r\n@store_ssbo _, %at, %w (base=4096)", operands.join(", "));
+        let body = format!(
+            "{inputs}\n{bits} %r = {name}{lanes} {}\n32 %w = {widen} %r\n@store_ssbo _, %at, %w (base=4096)",
+            operands.join(", ")
+        );
         let text = transformed(&body, |shader| {
             apply(shader, &built_in(options), Phase::Vector);
             scalarize(shader);
@@ -70,7 +76,11 @@ fn bit_fields_are_right_at_every_offset_and_width() {
             assert_eq!(fired.iter().filter(|name| name.contains("bitfield")).count(), 3, "{fired:?}");
         }
         let results: Vec<_> = run(&shader).into_values().collect();
-        assert_eq!(results, bit_fields(base, insert, offset, count).map(Some), "offset {offset}, count {count}\n{shader}");
+        assert_eq!(
+            results,
+            bit_fields(base, insert, offset, count).map(Some),
+            "offset {offset}, count {count}\n{shader}"
+        );
     }
 }
 
@@ -83,7 +93,12 @@ fn the_target_option_chooses_between_the_hardware_and_shifts() {
 }
 
 fn interesting_word() -> impl Strategy<Value = u32> {
-    prop_oneof![any::<u32>(), 1..200u32, (0..32u32, -2..3i32).prop_map(|(shift, nudge)| (1u32 << shift).wrapping_add_signed(nudge)), (1..200u32).prop_map(u32::wrapping_neg)]
+    prop_oneof![
+        any::<u32>(),
+        1..200u32,
+        (0..32u32, -2..3i32).prop_map(|(shift, nudge)| (1u32 << shift).wrapping_add_signed(nudge)),
+        (1..200u32).prop_map(u32::wrapping_neg)
+    ]
 }
 
 proptest! {

@@ -175,7 +175,9 @@ fn a_value_that_outlives_its_loop_is_closed() {
 
 #[test]
 fn an_indexed_local_goes_to_selects_scratch_or_a_table() {
-    for (elements, first, expected) in [(8, "%id", "bcsel"), (100, "%id", "load_scratch"), (100, "9:32", "load_constant")] {
+    for (elements, first, expected) in
+        [(8, "%id", "bcsel"), (100, "%id", "load_scratch"), (100, "9:32", "load_constant")]
+    {
         let stores: String = (1..8).map(|i| format!("@store_local 0:32, {}:32 (local=0, base={i})\n", i * i)).collect();
         let body = format!(
             "local {elements} x 32

@@ -33,7 +33,8 @@ impl Problem {
 
 /// "; did you mean …?", if one of the known names is close.
 pub fn suggestion<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let nearest = known.into_iter().map(|known| (strsim::damerau_levenshtein(name, known), known)).min_by_key(|near| near.0);
+    let nearest =
+        known.into_iter().map(|known| (strsim::damerau_levenshtein(name, known), known)).min_by_key(|near| near.0);
     let nearest = nearest.filter(|&(distance, _)| distance <= (name.len() / 2).max(1));
     nearest.map_or(String::new(), |(_, known)| format!("; did you mean `{known}`?"))
 }

@@ -45,10 +45,13 @@ impl Index {
                 _ => unreachable!("a search is an operation"),
             }
         };
-        let orders = |(index, rule): (u32, &crate::Rule)| (0..1u16 << rule.swaps).map(move |swaps| Variant { rule: index, swaps: swaps as u8 });
+        let orders = |(index, rule): (u32, &crate::Rule)| {
+            (0..1u16 << rule.swaps).map(move |swaps| Variant { rule: index, swaps: swaps as u8 })
+        };
         let mut variants: Vec<Variant> = (0..).zip(set.rules.iter()).flat_map(orders).collect();
         variants.sort_by_key(|variant| root(variant).0);
-        let roots = (0..=Op::ALL.len()).map(|op| variants.partition_point(|variant| (root(variant).0 as usize) < op) as u32);
+        let roots =
+            (0..=Op::ALL.len()).map(|op| variants.partition_point(|variant| (root(variant).0 as usize) < op) as u32);
 
         let mut masks = vec![0; variants.len().div_ceil(64) * OPERANDS * Op::ALL.len()];
         for (i, variant) in variants.iter().enumerate() {
@@ -68,7 +71,13 @@ impl Index {
 
     /// The first variant, among the `enabled` ones that fit these opcodes, that `accepts` takes.
     #[inline]
-    pub fn find(&self, root: Op, operands: [Op; OPERANDS], enabled: &[u64], mut accepts: impl FnMut(Variant) -> bool) -> Option<Variant> {
+    pub fn find(
+        &self,
+        root: Op,
+        operands: [Op; OPERANDS],
+        enabled: &[u64],
+        mut accepts: impl FnMut(Variant) -> bool,
+    ) -> Option<Variant> {
         let (mut next, end) = (self.roots[root as usize] as usize, self.roots[root as usize + 1] as usize);
         while next < end {
             let word = next / 64;

@@ -48,7 +48,10 @@ pub enum Term {
         /// The bit of a [`Variant`](crate::Variant)'s `swaps` that exchanges the first two operands, or 0.
         swap: u8,
     },
-    Variable { index: u8, constant: bool },
+    Variable {
+        index: u8,
+        constant: bool,
+    },
     Integer(i64),
     /// The bits of a double.
     Real(u64),
@@ -84,7 +87,13 @@ impl Node {
 
     /// The value of a scalar node, given those of the nodes before it. `like` makes constants.
     #[inline]
-    pub fn evaluate<S: Scalar>(&self, like: S, classes: &[u8], variable: impl Fn(usize) -> S, node: impl Fn(usize) -> S) -> S {
+    pub fn evaluate<S: Scalar>(
+        &self,
+        like: S,
+        classes: &[u8],
+        variable: impl Fn(usize) -> S,
+        node: impl Fn(usize) -> S,
+    ) -> S {
         let bits = self.width.resolve(classes);
         match self.term {
             Term::Operation { op, operands, arity, .. } => {

@@ -93,7 +93,9 @@ impl RuleSet {
         fn holds(nodes: &[Node], at: u16, options: TargetOptions) -> bool {
             match nodes[usize::from(at)].term {
                 Term::Operation { op: Op::Inot, operands: [a, ..], .. } => !holds(nodes, a, options),
-                Term::Operation { op: Op::Iand, operands: [a, b, ..], .. } => holds(nodes, a, options) && holds(nodes, b, options),
+                Term::Operation { op: Op::Iand, operands: [a, b, ..], .. } => {
+                    holds(nodes, a, options) && holds(nodes, b, options)
+                }
                 Term::Operation { operands: [a, b, ..], .. } => holds(nodes, a, options) || holds(nodes, b, options),
                 Term::Setting(option) => options.bits() & option != 0,
                 term => term != Term::Integer(0),

@@ -51,7 +51,8 @@ impl Widths {
             }
             _ => {}
         }
-        self.classes[a] = Class { parent: a, bits: first.bits.or(second.bits), matched: first.matched || second.matched };
+        self.classes[a] =
+            Class { parent: a, bits: first.bits.or(second.bits), matched: first.matched || second.matched };
         self.classes[b].parent = a;
         Ok(())
     }

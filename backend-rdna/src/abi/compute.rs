@@ -16,7 +16,9 @@ pub fn lower(b: &mut Builder, instr: &Instr) -> Option<Src> {
     let axis = instr.imm[0];
     let is_row = b.info.workgroup_size[1..] == [1, 1];
     Some(match instr.op {
-        Op::LocalInvocationId | Op::LocalInvocationIndex if is_row => argument(b, LOCAL_IDS, b.info.workgroup_size[0] - 1),
+        Op::LocalInvocationId | Op::LocalInvocationIndex if is_row => {
+            argument(b, LOCAL_IDS, b.info.workgroup_size[0] - 1)
+        }
         Op::LocalInvocationId => {
             let (ids, size) = (argument(b, LOCAL_IDS, 0), b.info.workgroup_size[axis as usize]);
             b.field(ids, 10 * axis, size.next_power_of_two().ilog2())

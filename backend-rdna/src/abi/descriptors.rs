@@ -18,12 +18,21 @@ pub fn lay_out(layout: &Layout) -> Result<Vec<BindingLayout>, Error> {
             DescriptorType::SampledImage | DescriptorType::StorageImage | DescriptorType::InputAttachment => (32, 0),
             _ => (16, 0),
         };
-        let end = bindings.last().filter(|last| last.set == set).map_or(0, |last| last.offset + last.count * last.stride);
+        let end =
+            bindings.last().filter(|last| last.set == set).map_or(0, |last| last.offset + last.count * last.stride);
         let offset = end.next_multiple_of(stride.min(32));
         if u64::from(offset) + u64::from(declared.count) * u64::from(stride) > MAX_SET_BYTES {
             return Err(Error::Limit { what: "a descriptor set's size in bytes", limit: MAX_SET_BYTES });
         }
-        bindings.push(BindingLayout { set, binding, kind: declared.kind, count: declared.count, offset, stride, sampler_offset });
+        bindings.push(BindingLayout {
+            set,
+            binding,
+            kind: declared.kind,
+            count: declared.count,
+            offset,
+            stride,
+            sampler_offset,
+        });
     }
     Ok(bindings)
 }
@@ -104,15 +113,19 @@ impl Descriptors {
                 None
             }
             Op::SsboSize => Some(self.load(b, b.src(value, 0), 4).lane(2)),
-            Op::LoadPushConstant => Some(match pushed_words(b, value).filter(|words| words & !self.inline_words == 0) {
-                Some(words) => b.vec_of(instr.lanes(), |b, i| user_data(b, UserData::PushConstantWord(words.trailing_zeros() + i as u32))),
-                None => {
-                    let pointer = user_data(b, UserData::PushConstants);
-                    let loaded = load_through(b, pointer, b.src(value, OFFSET), instr.base(), instr.lanes());
-                    b[loaded.value()].flags |= instr.flags;
-                    loaded
-                }
-            }),
+            Op::LoadPushConstant => {
+                Some(match pushed_words(b, value).filter(|words| words & !self.inline_words == 0) {
+                    Some(words) => b.vec_of(instr.lanes(), |b, i| {
+                        user_data(b, UserData::PushConstantWord(words.trailing_zeros() + i as u32))
+                    }),
+                    None => {
+                        let pointer = user_data(b, UserData::PushConstants);
+                        let loaded = load_through(b, pointer, b.src(value, OFFSET), instr.base(), instr.lanes());
+                        b[loaded.value()].flags |= instr.flags;
+                        loaded
+                    }
+                })
+            }
             Op::LoadConstant => {
                 b.srcs_mut(value)[RESOURCE] = b.emit(Instr::new(Op::ConstantDataAddress, 32, 2), &[]);
                 (b[value].op, b[value].flags) = (Op::LoadGlobal, instr.flags | Flags::CAN_REORDER);

@@ -9,7 +9,8 @@ const DEPTH_TARGET: u32 = 8;
 
 pub fn runs_per_sample(shader: &Shader) -> bool {
     shader.iter().any(|(_, instr)| {
-        matches!(instr.op, Op::SampleId | Op::SamplePosition) || (instr.op == Op::LoadBarycentric && At::from(instr.imm[1]) == At::Sample)
+        matches!(instr.op, Op::SampleId | Op::SamplePosition)
+            || (instr.op == Op::LoadBarycentric && At::from(instr.imm[1]) == At::Sample)
     })
 }
 
@@ -19,7 +20,11 @@ fn input(b: &mut Builder, input: PixelInput) -> Src {
 
 fn barycentrics(b: &mut Builder, linear: bool, at: At) -> Src {
     use PixelInput::*;
-    let inputs = if linear { [LinearCenter, LinearCentroid, LinearSample] } else { [PerspectiveCenter, PerspectiveCentroid, PerspectiveSample] };
+    let inputs = if linear {
+        [LinearCenter, LinearCentroid, LinearSample]
+    } else {
+        [PerspectiveCenter, PerspectiveCentroid, PerspectiveSample]
+    };
     b.vec_of(2, |b, word| argument(b, Argument::Pixel(inputs[at as usize], word as u32), 0))
 }
 
@@ -97,7 +102,8 @@ pub fn export(b: &mut Builder, outputs: &Outputs, launch: &mut Launch) {
     // Whatever can change coverage goes first.
     let depth = (DEPTH_TARGET, [scalar(slot::DEPTH), scalar(slot::STENCIL), scalar(slot::SAMPLE_MASK), Src::NONE]);
     let colors = (0..COLOR_TARGETS).map(|target| (target, outputs[target as usize]));
-    let mut exports: Vec<_> = std::iter::once(depth).chain(colors).filter(|(_, channels)| channels.iter().any(|src| src.is_some())).collect();
+    let mut exports: Vec<_> =
+        std::iter::once(depth).chain(colors).filter(|(_, channels)| channels.iter().any(|src| src.is_some())).collect();
     if exports.is_empty() {
         exports.push((0, [Src::NONE; 4]));
     }

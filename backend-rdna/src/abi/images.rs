@@ -78,25 +78,37 @@ impl Image<'_, '_> {
         let srcs = self.srcs;
         let has = |operand: usize| srcs[operand].is_some();
         let is_gather = self.instr.op == Op::TexGather;
-        let is_base_level = is_gather || (self.instr.op == Op::TexLod && self.b.as_u32(srcs[tex::LOD]).is_some_and(|bits| bits << 1 == 0));
+        let is_base_level = is_gather
+            || (self.instr.op == Op::TexLod && self.b.as_u32(srcs[tex::LOD]).is_some_and(|bits| bits << 1 == 0));
         let has_bias = self.instr.op == Op::Tex && has(tex::LOD);
         let has_level = self.instr.op == Op::TexLod && has(tex::LOD) && !is_base_level;
         let has_clamp = has(tex::MIN_LOD) && !is_base_level && !has_level;
 
         let mut address = Scalars::new();
         if has(tex::OFFSET) {
-            let fields: Scalars = (0..).step_by(8).zip(srcs[tex::OFFSET].scalars()).map(|(shift, offset)| {
-                let offset = self.b.alu_imm(Op::Iand, offset, 63);
-                self.b.alu_imm(Op::Ishl, offset, shift)
-            }).collect();
+            let fields: Scalars = (0..)
+                .step_by(8)
+                .zip(srcs[tex::OFFSET].scalars())
+                .map(|(shift, offset)| {
+                    let offset = self.b.alu_imm(Op::Iand, offset, 63);
+                    self.b.alu_imm(Op::Ishl, offset, shift)
+                })
+                .collect();
             address.extend(fields.into_iter().reduce(|x, y| self.b.ior(x, y)));
         }
         address.extend(has_bias.then_some(srcs[tex::LOD]).into_iter().chain(srcs[tex::COMPARE].get()));
         address.extend(self.float_coordinates(true));
         address.extend(has_level.then_some(srcs[tex::LOD]).into_iter().chain(has_clamp.then_some(srcs[tex::MIN_LOD])));
 
-        let suffixes =
-            [(has(tex::COMPARE), "_c"), (has(tex::DDX), "_d"), (has_bias, "_b"), (has_level, "_l"), (is_base_level, "_lz"), (has_clamp, "_cl"), (has(tex::OFFSET), "_o")];
+        let suffixes = [
+            (has(tex::COMPARE), "_c"),
+            (has(tex::DDX), "_d"),
+            (has_bias, "_b"),
+            (has_level, "_l"),
+            (is_base_level, "_lz"),
+            (has_clamp, "_cl"),
+            (has(tex::OFFSET), "_o"),
+        ];
         let mut name = String::from(if is_gather { "image_gather4" } else { "image_sample" });
         name.extend(suffixes.into_iter().filter_map(|(present, suffix)| present.then_some(suffix)));
         let opcode = Opcode::from_name(&name).expect("the frontend allows only combinations that exist");
@@ -122,7 +134,8 @@ impl Image<'_, '_> {
         }
 
         let direction = [0, 1, 2].map(|axis| coord.lane(axis));
-        let [face, s, t, twice_major] = [Op::CubeId, Op::CubeS, Op::CubeT, Op::CubeMajor].map(|op| b.alu(op, &direction));
+        let [face, s, t, twice_major] =
+            [Op::CubeId, Op::CubeS, Op::CubeT, Op::CubeMajor].map(|op| b.alu(op, &direction));
         let twice_major = b.fabs(twice_major);
         let scale = b.alu(Op::Frcp, &[twice_major]);
         let mut result = Scalars::new();
@@ -137,7 +150,11 @@ impl Image<'_, '_> {
         }
         // A face spans 1 to 2, and each layer counts as eight faces.
         let (middle, eight) = (b.float(32, 1.5), b.float(32, 8.0));
-        result.extend([b.fmad(s, scale, middle), b.fmad(t, scale, middle), layer.map_or(face, |layer| b.fmad(layer, eight, face))]);
+        result.extend([
+            b.fmad(s, scale, middle),
+            b.fmad(t, scale, middle),
+            layer.map_or(face, |layer| b.fmad(layer, eight, face)),
+        ]);
         result
     }
 
@@ -160,7 +177,10 @@ impl Image<'_, '_> {
     fn access(&mut self, read: u32) -> Src {
         use Opcode::*;
         let (data, level) = (self.srcs[tex::DATA], self.srcs[tex::LOD]);
-        let has_level = level.is_some() && self.dim != Dim::Multisampled && self.dim != Dim::Buffer && self.b.as_u32(level) != Some(0);
+        let has_level = level.is_some()
+            && self.dim != Dim::Multisampled
+            && self.dim != Dim::Buffer
+            && self.b.as_u32(level) != Some(0);
         let mut address: Scalars = self.srcs[tex::COORD].scalars().collect();
         if has_level || self.dim == Dim::Multisampled {
             address.push(level.get().unwrap_or_else(|| self.b.u32(0)));
@@ -170,21 +190,39 @@ impl Image<'_, '_> {
             Op::ImageLoad => {
                 let last = read.ilog2() as usize;
                 let (opcode, dmask) = match is_buffer {
-                    true => ([buffer_load_format_x, buffer_load_format_xy, buffer_load_format_xyz, buffer_load_format_xyzw][last], (2 << last) - 1),
+                    true => (
+                        [buffer_load_format_x, buffer_load_format_xy, buffer_load_format_xyz, buffer_load_format_xyzw]
+                            [last],
+                        (2 << last) - 1,
+                    ),
                     false => (if has_level { image_load_mip } else { image_load }, read),
                 };
                 let packed = self.emit(opcode, dmask, dmask.count_ones() as usize, Src::NONE, Src::NONE, &address);
                 self.spread(packed, dmask)
             }
             Op::ImageStore => {
-                let by_size = [buffer_store_format_x, buffer_store_format_xy, buffer_store_format_xyz, buffer_store_format_xyzw];
-                let opcode = if is_buffer { by_size[data.lanes() - 1] } else if has_level { image_store_mip } else { image_store };
+                let by_size =
+                    [buffer_store_format_x, buffer_store_format_xy, buffer_store_format_xyz, buffer_store_format_xyzw];
+                let opcode = if is_buffer {
+                    by_size[data.lanes() - 1]
+                } else if has_level {
+                    image_store_mip
+                } else {
+                    image_store
+                };
                 self.emit(opcode, (1 << data.lanes()) - 1, 0, Src::NONE, data, &address)
             }
             _ => {
                 let opcodes = crate::select::atomic_opcodes(Atomic::from(self.instr.imm[2]));
                 let data = self.srcs[tex::COMPARE].get().map_or(data, |compare| self.b.vec(&[data, compare]));
-                self.emit(if is_buffer { opcodes.buffer } else { opcodes.image }, (1 << data.lanes()) - 1, 1, Src::NONE, data, &address)
+                self.emit(
+                    if is_buffer { opcodes.buffer } else { opcodes.image },
+                    (1 << data.lanes()) - 1,
+                    1,
+                    Src::NONE,
+                    data,
+                    &address,
+                )
             }
         }
     }
@@ -196,7 +234,8 @@ impl Image<'_, '_> {
         if self.dim == Dim::Buffer {
             return descriptor.lane(2);
         }
-        let field = |b: &mut Builder, word: usize, offset: u32, count: u32| b.field(descriptor.lane(word), offset, count);
+        let field =
+            |b: &mut Builder, word: usize, offset: u32, count: u32| b.field(descriptor.lane(word), offset, count);
         let (one, first_level, last_level) = (b.u32(1), field(b, 1, 25, 5), field(b, 3, 15, 5));
         let result = match self.instr.op {
             Op::ImageSamples => b.alu(Op::Ishl, &[one, last_level]),
@@ -239,7 +278,11 @@ impl Image<'_, '_> {
 fn project_on_face(b: &mut Builder, face: Src, vector: Src) -> [Src; 3] {
     let [x, y, z] = [0, 1, 2].map(|axis| vector.lane(axis));
     let [minus_x, minus_y, minus_z] = [x, y, z].map(|component| b.fneg(component));
-    let by_face = [[minus_z, z, x, x, x, minus_x], [minus_y, minus_y, z, minus_z, minus_y, minus_y], [x, minus_x, y, minus_y, z, minus_z]];
+    let by_face = [
+        [minus_z, z, x, x, x, minus_x],
+        [minus_y, minus_y, z, minus_z, minus_y, minus_y],
+        [x, minus_x, y, minus_y, z, minus_z],
+    ];
     by_face.map(|choices| {
         (1..6).fold(choices[0], |earlier, index| {
             let reached = b.alu_float(Op::Fge, face, index as f64);

@@ -71,7 +71,9 @@ impl Argument {
             Argument::User(UserData::PushConstantWord(word)) => (2, word),
             Argument::User(UserData::NumWorkgroups(axis)) => (3, axis),
             Argument::User(UserData::Set(set)) => (4, set),
-            Argument::User(data) => (5, Self::PLAIN.iter().position(|&plain| plain == data).expect("it is listed") as u32),
+            Argument::User(data) => {
+                (5, Self::PLAIN.iter().position(|&plain| plain == data).expect("it is listed") as u32)
+            }
         };
         1000 * tag + payload
     }
@@ -163,7 +165,8 @@ impl Launch {
     pub(super) fn new(shader: &Shader, target: &Target) -> Launch {
         let info = &shader.info;
         let flushes = |bits| info.denorm_mode(bits) == DenormMode::Flush;
-        let is_store = |instr: &Instr| matches!(instr.op, Op::StoreSsbo | Op::SsboAtomic | Op::ImageStore | Op::ImageAtomic);
+        let is_store =
+            |instr: &Instr| matches!(instr.op, Op::StoreSsbo | Op::SsboAtomic | Op::ImageStore | Op::ImageAtomic);
         Launch {
             target: target.name.into(),
             stage: info.stage,
@@ -205,7 +208,8 @@ impl Launch {
         self.fragment_inputs.sort_unstable_by_key(|input| (input.slot == slot::PRIMITIVE_ID, input.slot));
         self.fragment_inputs.dedup_by_key(|input| input.slot);
         // The hardware hangs without any barycentrics, and computes W only along with perspective ones.
-        let needs_perspective = self.pixel_inputs & 0x7f == 0 || self.pixel_inputs >> PixelInput::PositionW as u32 & 1 != 0;
+        let needs_perspective =
+            self.pixel_inputs & 0x7f == 0 || self.pixel_inputs >> PixelInput::PositionW as u32 & 1 != 0;
         if self.stage == Stage::Fragment && needs_perspective && self.pixel_inputs & 0xf == 0 {
             self.pixel_inputs |= 1 << PixelInput::PerspectiveCenter as u32;
         }
@@ -233,9 +237,17 @@ impl Launch {
         Reg::sgpr(self.user_sgprs.len() as u16)
     }
 
-    pub(crate) fn set_resources(&mut self, target: &Target, allocation: &Allocation, scratch_bytes: u32) -> Result<(), Error> {
+    pub(crate) fn set_resources(
+        &mut self,
+        target: &Target,
+        allocation: &Allocation,
+        scratch_bytes: u32,
+    ) -> Result<(), Error> {
         if scratch_bytes > MAX_SCRATCH_BYTES {
-            return Err(Error::Limit { what: "an invocation's private memory in bytes", limit: MAX_SCRATCH_BYTES.into() });
+            return Err(Error::Limit {
+                what: "an invocation's private memory in bytes",
+                limit: MAX_SCRATCH_BYTES.into(),
+            });
         }
         self.vgprs = target.allocated_vgprs(allocation.vgprs.max(self.pixel_vgprs_below(16)), self.wave_size);
         self.sgprs = crate::target::MAX_SGPRS + 2;

@@ -74,7 +74,8 @@ pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<
 
 /// `bound` is the largest value that it can have, or 0.
 fn argument(b: &mut Builder, argument: Argument, bound: u32) -> Src {
-    let is_vector = matches!(argument, Argument::Pixel(..)) || matches!(argument, Argument::Fixed(reg) if reg.is_vgpr());
+    let is_vector =
+        matches!(argument, Argument::Pixel(..)) || matches!(argument, Argument::Fixed(reg) if reg.is_vgpr());
     let op = if is_vector { Op::VectorArg } else { Op::ScalarArg };
     b.emit(Instr::new(op, 32, 1).with_imm([argument.encode(), bound]), &[])
 }

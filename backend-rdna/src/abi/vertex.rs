@@ -31,7 +31,8 @@ fn fixed(b: &mut Builder, reg: Reg) -> Src {
 }
 
 fn index(b: &mut Builder, per_instance: bool) -> Src {
-    let (id, base) = if per_instance { (INSTANCE_ID, UserData::BaseInstance) } else { (VERTEX_ID, UserData::BaseVertex) };
+    let (id, base) =
+        if per_instance { (INSTANCE_ID, UserData::BaseInstance) } else { (VERTEX_ID, UserData::BaseVertex) };
     let (id, base) = (fixed(b, id), user_data(b, base));
     b.iadd(base, id)
 }
@@ -45,7 +46,9 @@ pub struct Attributes<'a> {
 impl<'a> Attributes<'a> {
     pub fn new(shader: &Shader, state: &'a State) -> Self {
         let mut read = [0; slot::LOCATIONS as usize];
-        for (_, instr) in shader.iter().filter(|(_, instr)| shader.info.stage == Stage::Vertex && instr.op == Op::LoadInput) {
+        for (_, instr) in
+            shader.iter().filter(|(_, instr)| shader.info.stage == Stage::Vertex && instr.op == Op::LoadInput)
+        {
             if let Some(components) = read.get_mut(instr.imm[0] as usize) {
                 *components |= 1 << instr.imm[1];
             }
@@ -79,7 +82,8 @@ impl<'a> Attributes<'a> {
         let read = self.read[location as usize] & ((1 << attribute.components) - 1);
         let (first, last) = (read.trailing_zeros(), read.ilog2());
         let (table, zero) = (user_data(b, UserData::VertexBuffers), b.u32(0));
-        let (descriptor, index) = (load_through(b, table, zero, 16 * attribute.binding, 4), index(b, attribute.per_instance));
+        let (descriptor, index) =
+            (load_through(b, table, zero, 16 * attribute.binding, 4), index(b, attribute.per_instance));
         let load = Instr::new(Op::LoadBuffer, 32, (last - first + 1) as usize).with_imm([attribute.offset + 4 * first]);
         b.emit(load, &[descriptor, index]).lane((component - first) as usize)
     }
@@ -106,7 +110,8 @@ pub fn wrap(b: &mut Builder, outputs: &mut Outputs, launch: &mut Launch) {
     launch.parameters = passed.filter(|&slot| outputs[slot as usize].iter().any(|src| src.is_some())).collect();
     let undefined = b.undef(32);
     let leave_if = |b: &mut Builder, src: Src| if src.is_some() { b.phi(&[src, undefined]) } else { undefined };
-    let mut parameters: Vec<[Src; 4]> = launch.parameters.iter().map(|&slot| outputs[slot as usize].map(|src| leave_if(b, src))).collect();
+    let mut parameters: Vec<[Src; 4]> =
+        launch.parameters.iter().map(|&slot| outputs[slot as usize].map(|src| leave_if(b, src))).collect();
 
     let has_primitive = is_below(b, info, 8);
     b.if_then(has_primitive, |b| {
@@ -128,7 +133,8 @@ fn export_positions(b: &mut Builder, outputs: &Outputs, launch: &mut Launch) {
 
     // Point size is left out, because the primitives are triangles.
     let viewport = outputs[slot::VIEWPORT as usize][0].get().map(|viewport| b.alu_imm(Op::Ishl, viewport, 16));
-    if let Some(packed) = outputs[slot::LAYER as usize][0].get().into_iter().chain(viewport).reduce(|x, y| b.ior(x, y)) {
+    if let Some(packed) = outputs[slot::LAYER as usize][0].get().into_iter().chain(viewport).reduce(|x, y| b.ior(x, y))
+    {
         vectors.push([Src::NONE, Src::NONE, packed, Src::NONE]);
     }
 
@@ -138,7 +144,9 @@ fn export_positions(b: &mut Builder, outputs: &Outputs, launch: &mut Launch) {
     });
     (launch.clip_distances, launch.cull_distances) = (clip.len() as u32, cull.len() as u32);
     let distances = [clip, cull].concat();
-    vectors.extend(distances.chunks(4).take(2).map(|chunk| std::array::from_fn(|i| chunk.get(i).copied().unwrap_or(Src::NONE))));
+    vectors.extend(
+        distances.chunks(4).take(2).map(|chunk| std::array::from_fn(|i| chunk.get(i).copied().unwrap_or(Src::NONE))),
+    );
     export_all(b, &(FIRST_POSITION_TARGET..).zip(vectors).collect::<Vec<_>>(), launch);
 }
 

@@ -39,22 +39,39 @@ impl std::ops::Deref for Bundles {
 }
 
 pub fn coalesce(program: &Program, liveness: &Liveness) -> Bundles {
-    let mut bundles = Bundles { all: Vec::with_capacity(program.temps.len()), places: SecondaryMap::with_capacity(program.temps.len()) };
+    let mut bundles = Bundles {
+        all: Vec::with_capacity(program.temps.len()),
+        places: SecondaryMap::with_capacity(program.temps.len()),
+    };
     for (first, info) in program.temps.iter().filter(|(_, info)| info.offset == 0) {
         let temps = Operand::Temps(first, info.group_size).temps();
-        let Some(start) = temps.clone().filter_map(|temp| Some(liveness.ranges_of(temp).first()?.start)).min() else { continue };
+        let Some(start) = temps.clone().filter_map(|temp| Some(liveness.ranges_of(temp).first()?.start)).min() else {
+            continue;
+        };
         let alignment = if info.bank == Bank::Scalar { scalar_alignment(info.group_size.into()) as u8 } else { 1 };
         let members: SmallVec<_> = temps.zip(0..).collect();
         members.iter().for_each(|&(temp, offset)| bundles.places[temp] = (bundles.all.len() as u32, offset));
         let (bank, life, fixed) = (info.bank, info.life, info.fixed);
-        bundles.all.push(Bundle { members, width: info.group_size, alignment, misalignment: 0, bank, life, fixed, start, ranges: vec![] });
+        bundles.all.push(Bundle {
+            members,
+            width: info.group_size,
+            alignment,
+            misalignment: 0,
+            bank,
+            life,
+            fixed,
+            start,
+            ranges: vec![],
+        });
     }
 
     // The copies that run most often get the first chance.
     let mut copies: Vec<(f32, Temp, Temp)> = vec![];
     for block in &program.blocks {
         for inst in block.insts.iter().filter(|inst| inst.role == Role::Copy) {
-            copies.extend(inst.def.temps().zip(inst.srcs()[0].temps()).take(1).map(|(to, from)| (block.weight, to, from)));
+            copies.extend(
+                inst.def.temps().zip(inst.srcs()[0].temps()).take(1).map(|(to, from)| (block.weight, to, from)),
+            );
         }
     }
     copies.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -70,7 +87,11 @@ pub fn coalesce(program: &Program, liveness: &Liveness) -> Bundles {
 impl Bundle {
     fn collect_ranges(&mut self, liveness: &Liveness) {
         if self.ranges.is_empty() {
-            self.ranges.extend(self.members.iter().flat_map(|&(temp, offset)| liveness.ranges_of(temp).iter().map(move |&range| (offset, range))));
+            self.ranges.extend(
+                self.members
+                    .iter()
+                    .flat_map(|&(temp, offset)| liveness.ranges_of(temp).iter().map(move |&range| (offset, range))),
+            );
         }
     }
 
@@ -95,7 +116,8 @@ impl Bundles {
         let shift = i32::from(kept_offset) - i32::from(gone_offset);
         let (low, high) = (shift.min(0), i32::from(large.width).max(shift + i32::from(small.width)));
         let step = i32::from(large.alignment.min(small.alignment));
-        let is_special = |bundle: &Bundle| bundle.fixed.is_some() || matches!(bundle.life, Life::WholeQuad | Life::Forever);
+        let is_special =
+            |bundle: &Bundle| bundle.fixed.is_some() || matches!(bundle.life, Life::WholeQuad | Life::Forever);
         if large.bank != small.bank
             || is_special(large)
             || is_special(small)
@@ -106,7 +128,9 @@ impl Bundles {
         }
         large.collect_ranges(liveness);
         small.collect_ranges(liveness);
-        let collides = |&(offset, range): &(u8, Range)| u8::try_from(i32::from(offset) + shift).is_ok_and(|at| large.slot_for(at, range).is_none());
+        let collides = |&(offset, range): &(u8, Range)| {
+            u8::try_from(i32::from(offset) + shift).is_ok_and(|at| large.slot_for(at, range).is_none())
+        };
         if small.ranges.iter().any(collides) {
             return;
         }

@@ -22,7 +22,9 @@ fn check_run(program: &Program, allocation: &Allocation, operand: Operand) -> Re
     let registers: Option<Vec<u16>> = operand.temps().map(|temp| Some(allocation.registers[temp]?.0)).collect();
     match &registers.ok_or("a temp has no register")?[..] {
         run if run.windows(2).any(|pair| pair[1] != pair[0] + 1) => Err("a vector's registers are not adjacent"),
-        run @ [first, ..] if !program.is_vector(operand) && usize::from(*first) % scalar_alignment(run.len()) != 0 => Err("SGPRs are misaligned"),
+        run @ [first, ..] if !program.is_vector(operand) && usize::from(*first) % scalar_alignment(run.len()) != 0 => {
+            Err("SGPRs are misaligned")
+        }
         _ => Ok(()),
     }
 }
@@ -74,7 +76,8 @@ fn check_bank(program: &Program, allocation: &Allocation, bank: Bank) -> Result<
                 }
                 inst.for_each_def(|temp| {
                     let Some(register) = allocation.registers[temp].filter(|_| is_tracked(temp)) else { return };
-                    let is_source = |other: &Temp| inst.role == Role::Copy && inst.srcs()[0].temps().any(|src| src == *other);
+                    let is_source =
+                        |other: &Temp| inst.role == Role::Copy && inst.srcs()[0].temps().any(|src| src == *other);
                     let holders = &mut state.holders[register.index()];
                     for other in holders.extract_if(.., |other| !is_source(other)) {
                         lost.insert(other);
@@ -85,7 +88,8 @@ fn check_bank(program: &Program, allocation: &Allocation, bank: Bank) -> Result<
                 });
             }
             state.lost.retain(|&temp| lost.contains(temp) && needed_later[temp.as_u32() as usize].1 > index);
-            changed |= exits[index].get_or_insert_with(|| State { holders: vec![vec![]; 256], lost: vec![] }).join(&state);
+            changed |=
+                exits[index].get_or_insert_with(|| State { holders: vec![vec![]; 256], lost: vec![] }).join(&state);
         }
     }
     Ok(())

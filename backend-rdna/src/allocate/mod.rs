@@ -40,7 +40,9 @@ pub fn allocate(program: &mut Program, vgpr_budget: u32) -> Result<Allocation, E
         let liveness = Liveness::new(program);
         let peak = liveness.peak();
         let crowded = [Bank::Scalar, Bank::Vector].into_iter().find(|&bank| peak.of(bank) > limits[bank as usize]);
-        if crowded.is_some_and(|bank| spiller.spill(program, &liveness, bank, limits[bank as usize] - spill::ROOM_FOR_RELOADS)) {
+        if crowded.is_some_and(|bank| {
+            spiller.spill(program, &liveness, bank, limits[bank as usize] - spill::ROOM_FOR_RELOADS)
+        }) {
             continue;
         }
         match assign(program, &liveness, vgpr_budget) {
@@ -65,15 +67,19 @@ fn assign(program: &Program, liveness: &Liveness, vgpr_budget: u32) -> Result<Al
     allocation.registers.resize(program.temps.len());
 
     // Wide bundles are the hardest to fit. In order of their start, the others then pack like intervals.
-    let mut order: Vec<(u64, usize)> = bundles.iter().enumerate().map(|(index, bundle)| {
-        let class = match bundle.life {
-            _ if bundle.fixed.is_some() => 0,
-            Life::WholeQuad if waiting_points(program, liveness, bundle).next().is_some() => 255,
-            Life::Forever => 1,
-            _ => 64 - u64::from(bundle.width).min(32),
-        };
-        (class << 32 | u64::from(bundle.start), index)
-    }).collect();
+    let mut order: Vec<(u64, usize)> = bundles
+        .iter()
+        .enumerate()
+        .map(|(index, bundle)| {
+            let class = match bundle.life {
+                _ if bundle.fixed.is_some() => 0,
+                Life::WholeQuad if waiting_points(program, liveness, bundle).next().is_some() => 255,
+                Life::Forever => 1,
+                _ => 64 - u64::from(bundle.width).min(32),
+            };
+            (class << 32 | u64::from(bundle.start), index)
+        })
+        .collect();
     order.sort_unstable();
 
     for (_, index) in order {
@@ -84,7 +90,11 @@ fn assign(program: &Program, liveness: &Liveness, vgpr_budget: u32) -> Result<Al
             None => {
                 let mut taken = RegSet::default();
                 for &(temp, offset) in &bundle.members {
-                    taken |= liveness.ranges_of(temp).iter().fold(RegSet::default(), |all, &range| all | occupancy.during(range)).shifted_down(offset);
+                    taken |= liveness
+                        .ranges_of(temp)
+                        .iter()
+                        .fold(RegSet::default(), |all, &range| all | occupancy.during(range))
+                        .shifted_down(offset);
                 }
                 if bundle.life == Life::WholeQuad {
                     waiting_points(program, liveness, bundle).for_each(|point| taken |= occupancy.during(point));
@@ -95,7 +105,8 @@ fn assign(program: &Program, liveness: &Liveness, vgpr_budget: u32) -> Result<Al
         for &(temp, offset) in &bundle.members {
             let register = first + usize::from(offset);
             liveness.ranges_of(temp).iter().for_each(|&range| occupancy.take(range, register));
-            allocation.registers[temp] = Some(if bundle.bank == Bank::Vector { Reg::vgpr(register as u16) } else { Reg::sgpr(register as u16) });
+            allocation.registers[temp] =
+                Some(if bundle.bank == Bank::Vector { Reg::vgpr(register as u16) } else { Reg::sgpr(register as u16) });
             preferences.note(temp, bundle.bank, register);
         }
         if bundle.bank == Bank::Vector {

@@ -33,7 +33,9 @@ impl RegSet {
     }
 
     pub fn iter(mut self) -> impl Iterator<Item = usize> {
-        std::iter::from_fn(move || self.lowest().inspect(|register| self.0[register / 128] &= self.0[register / 128] - 1))
+        std::iter::from_fn(move || {
+            self.lowest().inspect(|register| self.0[register / 128] &= self.0[register / 128] - 1)
+        })
     }
 
     #[inline]
@@ -100,13 +102,18 @@ fn pieces(range: Range) -> impl Iterator<Item = (usize, Option<std::ops::Range<u
 
 impl Occupancy {
     pub fn new(positions: usize) -> Occupancy {
-        Occupancy { positions: vec![RegSet::default(); positions], chunks: vec![Chunk::default(); positions.div_ceil(CHUNK)] }
+        Occupancy {
+            positions: vec![RegSet::default(); positions],
+            chunks: vec![Chunk::default(); positions.div_ceil(CHUNK)],
+        }
     }
 
     #[inline]
     pub fn during(&self, range: Range) -> RegSet {
         pieces(range).fold(RegSet::default(), |taken, (chunk, part)| match part {
-            Some(part) => self.positions[part].iter().fold(taken | self.chunks[chunk].throughout, |taken, &here| taken | here),
+            Some(part) => {
+                self.positions[part].iter().fold(taken | self.chunks[chunk].throughout, |taken, &here| taken | here)
+            }
             None => taken | self.chunks[chunk].somewhere,
         })
     }

@@ -38,7 +38,10 @@ impl Default for ScalarUse {
 
 impl ScalarUse {
     fn with(self, other: ScalarUse) -> ScalarUse {
-        ScalarUse { first_read: self.first_read.min(other.first_read), last_write: self.last_write.max(other.last_write) }
+        ScalarUse {
+            first_read: self.first_read.min(other.first_read),
+            last_write: self.last_write.max(other.last_write),
+        }
     }
 }
 
@@ -85,10 +88,17 @@ impl Preferences {
                 }
                 if let Some(partner) = previous.filter(|_| inst.pairs) {
                     wish(Wish::OtherParity, inst.def, partner.def);
-                    let vgprs = inst.srcs().iter().zip(partner.srcs()).take(2).filter(|&(a, b)| a != b && program.is_vector(*a));
+                    let vgprs = inst
+                        .srcs()
+                        .iter()
+                        .zip(partner.srcs())
+                        .take(2)
+                        .filter(|&(a, b)| a != b && program.is_vector(*a));
                     vgprs.for_each(|(&a, &b)| wish(Wish::OtherBank, a, b));
                 }
-                if crate::machine::could_pair(inst, program) && !(inst.role == Role::Copy && program.is_vector(inst.srcs()[0])) {
+                if crate::machine::could_pair(inst, program)
+                    && !(inst.role == Role::Copy && program.is_vector(inst.srcs()[0]))
+                {
                     previous = Some(inst);
                 }
             }
@@ -161,7 +171,9 @@ impl Preferences {
         let own = temps().fold(ScalarUse::default(), |all, temp| all.with(self.scalar_uses[temp]));
         let waits = |&first: &usize| {
             let pairs = self.pair_uses[first / 2..(first + usize::from(bundle.width)).div_ceil(2)].iter();
-            pairs.map(|pair| u32::from(pair.first_read < own.last_write) + u32::from(own.first_read < pair.last_write)).sum::<u32>()
+            pairs
+                .map(|pair| u32::from(pair.first_read < own.last_write) + u32::from(own.first_read < pair.last_write))
+                .sum::<u32>()
         };
         let fits_vcc = vcc_is_free && bundle.width == self.mask_size && !temps().any(|temp| self.avoids_vcc[temp]);
         let vcc = Some(Reg::VCC.index()).filter(|_| fits_vcc && temps().any(|temp| self.wants_vcc[temp]));

@@ -56,12 +56,16 @@ impl Spiller {
                 continue;
             }
             let (start, end) = hull(temp);
-            let reused = busy.peek().is_some_and(|&Reverse((free_at, _))| free_at < start).then(|| busy.pop()).flatten();
+            let reused =
+                busy.peek().is_some_and(|&Reverse((free_at, _))| free_at < start).then(|| busy.pop()).flatten();
             let slot = reused.map_or_else(|| self.new_slot(program, bank), |Reverse((_, slot))| slot);
             busy.push(Reverse((end, slot)));
             homes[temp] = match bank {
                 Bank::Vector => Some(Home::Scratch(slot)),
-                Bank::Scalar => self.lane_registers.get((slot / program.wave_size) as usize).map(|&register| Home::Lane(register, slot % program.wave_size)),
+                Bank::Scalar => self
+                    .lane_registers
+                    .get((slot / program.wave_size) as usize)
+                    .map(|&register| Home::Lane(register, slot % program.wave_size)),
             };
         }
         for block in 0..program.blocks.len() {
@@ -89,7 +93,13 @@ impl Spiller {
         slot
     }
 
-    fn rewrite(&mut self, program: &mut Program, mut inst: Inst, homes: &SecondaryMap<Temp, Option<Home>>, out: &mut Vec<Inst>) {
+    fn rewrite(
+        &mut self,
+        program: &mut Program,
+        mut inst: Inst,
+        homes: &SecondaryMap<Temp, Option<Home>>,
+        out: &mut Vec<Inst>,
+    ) {
         let is_spilled = |operand: Operand| operand.temps().any(|temp| homes[temp].is_some());
         let line = inst.line;
         let mut stand_in = |operand: Operand| {
@@ -108,7 +118,10 @@ impl Spiller {
         let mut stores: Vec<(Operand, Operand)> = vec![];
         for def in [&mut inst.def, &mut inst.second_def].into_iter().filter(|def| is_spilled(**def)) {
             // An instruction that works in place must go on doing so.
-            let in_place = loads.iter().find(|(src, _)| src.word(0) == def.word(0)).map(|(_, brief)| brief.slice(0, def.temps().len()));
+            let in_place = loads
+                .iter()
+                .find(|(src, _)| src.word(0) == def.word(0))
+                .map(|(_, brief)| brief.slice(0, def.temps().len()));
             let brief = in_place.unwrap_or_else(|| stand_in(*def));
             stores.push((std::mem::replace(def, brief), brief));
         }
@@ -116,7 +129,9 @@ impl Spiller {
             *src = loads.iter().find(|(loaded, _)| loaded == src).map_or(*src, |&(_, brief)| brief);
         }
         // An atomic's result is the first word of its data, even if only another word is spilled.
-        if let Some(&(data, brief)) = loads.iter().find(|(src, _)| inst.opcode.info().has(rdnac_isa::flag::ATOMIC) && src.word(0) == inst.def) {
+        if let Some(&(data, brief)) =
+            loads.iter().find(|(src, _)| inst.opcode.info().has(rdnac_isa::flag::ATOMIC) && src.word(0) == inst.def)
+        {
             inst.def = brief.word(0);
             stores.push((data.word(0), brief.word(0)));
         }
@@ -126,13 +141,16 @@ impl Spiller {
             let mut load = match homes[temp] {
                 None => program.copy(brief, own),
                 Some(Home::Constant(bits)) => program.copy(brief, Operand::Const(bits)),
-                Some(Home::Lane(register, lane)) => Inst::new(Opcode::v_readlane_b32, brief, &[register, Operand::Const(lane)]),
+                Some(Home::Lane(register, lane)) => {
+                    Inst::new(Opcode::v_readlane_b32, brief, &[register, Operand::Const(lane)])
+                }
                 Some(Home::Scratch(offset)) => at_offset(Inst::new(Opcode::scratch_load_b32, brief, &[]), offset),
             };
             load.line = line;
             out.push(load);
         }
-        let is_remade = inst.role == Role::Copy && stores.iter().any(|(def, _)| def.temps().all(|temp| matches!(homes[temp], Some(Home::Constant(_)))));
+        let is_remade = inst.role == Role::Copy
+            && stores.iter().any(|(def, _)| def.temps().all(|temp| matches!(homes[temp], Some(Home::Constant(_)))));
         if !is_remade {
             out.push(inst);
         }
@@ -144,8 +162,17 @@ impl Spiller {
                 Some(Home::Constant(_)) => continue,
                 _ if inst.role == Role::Placeholder && program.temps[brief].fixed.is_none() => continue,
                 None => program.copy(own, source),
-                Some(Home::Lane(register, lane)) => Inst::new(Opcode::v_writelane_b32, register, &[source, Operand::Const(lane), register]),
-                Some(Home::Scratch(offset)) => at_offset(Inst::new(Opcode::scratch_store_b32, Operand::None, &[Operand::None, Operand::None, Operand::None, source]), offset),
+                Some(Home::Lane(register, lane)) => {
+                    Inst::new(Opcode::v_writelane_b32, register, &[source, Operand::Const(lane), register])
+                }
+                Some(Home::Scratch(offset)) => at_offset(
+                    Inst::new(
+                        Opcode::scratch_store_b32,
+                        Operand::None,
+                        &[Operand::None, Operand::None, Operand::None, source],
+                    ),
+                    offset,
+                ),
             };
             self.stores[program.temps[temp].bank as usize] += u32::from(homes[temp].is_some());
             store.line = line;
@@ -167,15 +194,26 @@ fn usages(program: &Program) -> SecondaryMap<Temp, Usage> {
             (Role::Copy, Operand::Temps(_, 1), &[Operand::Const(bits)]) => Some(bits),
             _ => None,
         };
-        inst.for_each_def(|temp| usages[temp] = Usage { weight: usages[temp].weight + block.weight, writes: usages[temp].writes + 1, constant });
+        inst.for_each_def(|temp| {
+            usages[temp] =
+                Usage { weight: usages[temp].weight + block.weight, writes: usages[temp].writes + 1, constant }
+        });
     }
     usages
 }
 
 /// Walks the positions, and wherever too much is live, evicts what frees a register for longest at the least cost.
-fn choose(program: &Program, liveness: &Liveness, usages: &SecondaryMap<Temp, Usage>, bank: Bank, limit: u32) -> Vec<Temp> {
+fn choose(
+    program: &Program,
+    liveness: &Liveness,
+    usages: &SecondaryMap<Temp, Usage>,
+    bank: Bank,
+    limit: u32,
+) -> Vec<Temp> {
     // A vector argument could not be stored before EXEC is set up.
-    let can_spill = |info: &crate::mir::TempInfo| info.bank == bank && info.life == Life::Ordinary && !info.fixed.is_some_and(|reg| reg.is_vgpr());
+    let can_spill = |info: &crate::mir::TempInfo| {
+        info.bank == bank && info.life == Life::Ordinary && !info.fixed.is_some_and(|reg| reg.is_vgpr())
+    };
     let mut starts = vec![];
     for (temp, _) in program.temps.iter().filter(|(_, info)| can_spill(info)) {
         let (ranges, usage) = (liveness.ranges_of(temp), usages[temp]);
@@ -183,7 +221,8 @@ fn choose(program: &Program, liveness: &Liveness, usages: &SecondaryMap<Temp, Us
         let cost = if usage.writes == 1 && usage.constant.is_some() { usage.weight / 8.0 } else { usage.weight };
         // Positive floats sort like their bits.
         let benefit = (length as f32 / (cost + 0.01)).to_bits();
-        starts.extend(ranges.iter().filter(|_| length > 2).map(|range| (Reverse(range.start), benefit, temp, range.end)));
+        starts
+            .extend(ranges.iter().filter(|_| length > 2).map(|range| (Reverse(range.start), benefit, temp, range.end)));
     }
     starts.sort_unstable();
 

@@ -77,8 +77,13 @@ fn opposite(branch: Opcode) -> Option<Opcode> {
 /// go there.
 fn invert_over_jump(code: &mut Code, block: usize) {
     let Some(branch) = branch_of(code, block) else { return };
-    let (Some(opcode), Some([jump])) = (opposite(branch.opcode()), code.blocks.get(block + 1).map(|next| &next.lines[..])) else { return };
-    let goes_just_past = branch.target as usize > block + 1 && skip_empty(code, block + 2) == skip_empty(code, branch.target as usize);
+    let (Some(opcode), Some([jump])) =
+        (opposite(branch.opcode()), code.blocks.get(block + 1).map(|next| &next.lines[..]))
+    else {
+        return;
+    };
+    let goes_just_past =
+        branch.target as usize > block + 1 && skip_empty(code, block + 2) == skip_empty(code, branch.target as usize);
     if jump.opcode() == s_branch && goes_just_past && !code.blocks[block + 1].is_target {
         let inverted = Line { instruction: Instruction::immediate(opcode, 0), role: Role::Plain, ..*jump };
         code.blocks[block + 1].lines.clear();
@@ -102,10 +107,14 @@ fn merge_blocks(code: &mut Code) {
     is_reached[count - 1] = true;
     let mut new_index = Vec::with_capacity(count);
     for (index, mut block) in std::mem::take(&mut code.blocks).into_iter().enumerate() {
-        let is_open = |previous: &&mut super::Block| previous.lines.last().is_none_or(|line| !line.opcode().is_branch() && line.opcode() != s_endpgm);
+        let is_open = |previous: &&mut super::Block| {
+            previous.lines.last().is_none_or(|line| !line.opcode().is_branch() && line.opcode() != s_endpgm)
+        };
         match code.blocks.last_mut().filter(is_open) {
             _ if !is_reached[index] => {}
-            Some(previous) if previous.lines.is_empty() => *previous = super::Block { is_target: previous.is_target || is_target[index], ..block },
+            Some(previous) if previous.lines.is_empty() => {
+                *previous = super::Block { is_target: previous.is_target || is_target[index], ..block }
+            }
             Some(previous) if !is_target[index] => {
                 if block.lines.len() > previous.lines.len() {
                     previous.weight = block.weight;
@@ -116,7 +125,8 @@ fn merge_blocks(code: &mut Code) {
         }
         new_index.push(code.blocks.len() as u32 - 1);
     }
-    let branches = code.blocks.iter_mut().filter_map(|block| block.lines.last_mut()).filter(|line| line.opcode().is_branch());
+    let branches =
+        code.blocks.iter_mut().filter_map(|block| block.lines.last_mut()).filter(|line| line.opcode().is_branch());
     branches.for_each(|branch| branch.target = new_index[branch.target as usize]);
 }
 
@@ -125,7 +135,9 @@ fn simplify_exec(lines: &mut Vec<Line>) {
     for at in 1..lines.len() {
         if let (Role::NarrowExec { saves_for_flip }, Role::FlipExec) = (lines[at - 1].role, lines[at].role) {
             // An empty arm: keep the other lanes in the first place.
-            let is_last_use = |line: &Line| line.role == Role::SaveForFlip && line.instruction.defs[0] == lines[at].instruction.srcs[0];
+            let is_last_use = |line: &Line| {
+                line.role == Role::SaveForFlip && line.instruction.defs[0] == lines[at].instruction.srcs[0]
+            };
             let save = (at.saturating_sub(16)..at).rfind(|&earlier| saves_for_flip && is_last_use(&lines[earlier]));
             lines[at - 1].instruction = opposite_narrowing(&lines[at - 1].instruction, saves_for_flip);
             is_dropped.extend(save.into_iter().chain([at]));
@@ -133,7 +145,8 @@ fn simplify_exec(lines: &mut Vec<Line>) {
     }
     let mut exec_is_read = true;
     for (at, line) in lines.iter().enumerate().rev() {
-        let only_writes_exec = line.instruction.defs[0].reg() == Some(Reg::EXEC) && (line.role == Role::FlipExec || !line.opcode().writes_scc());
+        let only_writes_exec = line.instruction.defs[0].reg() == Some(Reg::EXEC)
+            && (line.role == Role::FlipExec || !line.opcode().writes_scc());
         if only_writes_exec && !exec_is_read {
             is_dropped.push(at);
         } else if !is_dropped.contains(&at) {
@@ -152,10 +165,13 @@ fn opposite_narrowing(narrowing: &Instruction, drop_save: bool) -> Instruction {
         [[s_and_saveexec_b64, s_and_not0_saveexec_b64], [s_and_b64, s_and_not1_b64]],
     ];
     for ([saving, plain], size) in families.into_iter().zip(1..) {
-        let other_of = |pair: [Opcode; 2]| pair.iter().position(|&opcode| opcode == narrowing.opcode).map(|own| 1 - own);
+        let other_of =
+            |pair: [Opcode; 2]| pair.iter().position(|&opcode| opcode == narrowing.opcode).map(|own| 1 - own);
         let exec = Operand::Reg(Reg::EXEC, size);
         match (other_of(saving), other_of(plain)) {
-            (Some(other), _) if drop_save => return Instruction::new(plain[other], &[exec], &[exec, narrowing.srcs[0]]),
+            (Some(other), _) if drop_save => {
+                return Instruction::new(plain[other], &[exec], &[exec, narrowing.srcs[0]]);
+            }
             (Some(other), _) => return Instruction { opcode: saving[other], ..*narrowing },
             (_, Some(other)) => return Instruction { opcode: plain[other], ..*narrowing },
             _ => {}

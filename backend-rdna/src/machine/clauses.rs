@@ -26,8 +26,11 @@ pub fn form_clauses(code: &mut Code) {
         let (mut insertions, mut at) = (vec![], 0);
         while let Some(first) = block.lines.get(at) {
             let own = clause_type(&first.instruction);
-            let joins = |other: &Instruction| own.is_some() && clause_type(other) == own && share_clause(&first.instruction, other);
-            let others = block.lines[at + 1..].iter().take(MAX_LENGTH - 1).take_while(|line| joins(&line.instruction)).count();
+            let joins = |other: &Instruction| {
+                own.is_some() && clause_type(other) == own && share_clause(&first.instruction, other)
+            };
+            let others =
+                block.lines[at + 1..].iter().take(MAX_LENGTH - 1).take_while(|line| joins(&line.instruction)).count();
             insertions.extend((others > 0).then(|| (at, first.helper(Opcode::s_clause, others as u16))));
             at += 1 + others;
         }

@@ -45,7 +45,9 @@ pub fn insert_delays(code: &mut Code) {
             }
             // One hint can serve two instructions that are close together.
             match (open.take(), insertions.last_mut()) {
-                (Some((earlier, delay)), Some((_, hint))) if second == Dependency::None && at - earlier <= Delay::MAX_SKIP.into() => {
+                (Some((earlier, delay)), Some((_, hint)))
+                    if second == Dependency::None && at - earlier <= Delay::MAX_SKIP.into() =>
+                {
                     hint.instruction.mods.imm = Delay { skip: (at - earlier) as u8, second: first, ..delay }.pack();
                 }
                 _ => {
@@ -68,12 +70,21 @@ impl Pipeline {
             return [Dependency::None; 2];
         }
         let (mut newest, mut scalar_cycles, mut ready_at) = ([0; 3], 0, self.clock);
-        let registers = line.reads().flat_map(|(first, end)| usize::from(first)..usize::from(end)).chain(opcode.reads_scc().then_some(SCC));
-        for producer in registers.map(|register| self.producers[register]).filter(|producer| producer.ready_at > self.clock) {
+        let registers = line
+            .reads()
+            .flat_map(|(first, end)| usize::from(first)..usize::from(end))
+            .chain(opcode.reads_scc().then_some(SCC));
+        for producer in
+            registers.map(|register| self.producers[register]).filter(|producer| producer.ready_at > self.clock)
+        {
             let kind = producer.kind as usize;
             match producer.kind {
                 Kind::Scalar => scalar_cycles = scalar_cycles.max(producer.ready_at - self.clock),
-                _ if producer.number <= self.finished[kind] || self.issued[kind] - producer.number >= [0, 4, 3][kind] => continue,
+                _ if producer.number <= self.finished[kind]
+                    || self.issued[kind] - producer.number >= [0, 4, 3][kind] =>
+                {
+                    continue;
+                }
                 _ => newest[kind] = newest[kind].max(producer.number),
             }
             ready_at = ready_at.max(producer.ready_at);
@@ -98,11 +109,23 @@ impl Pipeline {
     #[inline]
     fn issue(&mut self, line: &Line, has_two_halves: bool) {
         let (opcode, cost) = (line.opcode(), line.opcode().cost());
-        let cycles = cost.units.iter().filter(|(unit, _)| *unit != Unit::Complex).map(|&(_, cycles)| u32::from(cycles)).max().unwrap_or(0);
+        let cycles = cost
+            .units
+            .iter()
+            .filter(|(unit, _)| *unit != Unit::Complex)
+            .map(|&(_, cycles)| u32::from(cycles))
+            .max()
+            .unwrap_or(0);
         let is_doubled = has_two_halves && opcode.is_valu() && !line.instruction.is_single_pass();
         let start = self.clock + if is_doubled { cycles } else { 0 };
         self.clock = start + cycles;
-        let kind = if opcode.is_transcendental() { Kind::Transcendental } else if opcode.is_valu() { Kind::Vector } else { Kind::Scalar };
+        let kind = if opcode.is_transcendental() {
+            Kind::Transcendental
+        } else if opcode.is_valu() {
+            Kind::Vector
+        } else {
+            Kind::Scalar
+        };
         self.issued[Kind::Vector as usize] += u32::from(opcode.is_valu());
         self.issued[Kind::Transcendental as usize] += u32::from(opcode.is_transcendental());
         let producer = Producer { kind, number: self.issued[kind as usize], ready_at: start + u32::from(cost.latency) };

@@ -81,7 +81,10 @@ impl State {
                 self.written_by_valu |= writes & self.marked;
                 if std::mem::replace(&mut self.after_cmpx, opcode.writes_exec()) && opcode.info().has(flag::PERMLANE) {
                     let source = [line.instruction.srcs[0]];
-                    insertions.push((at, Line { instruction: Instruction::new(Opcode::v_mov_b32, &source, &source), ..*line }));
+                    insertions.push((
+                        at,
+                        Line { instruction: Instruction::new(Opcode::v_mov_b32, &source, &source), ..*line },
+                    ));
                 }
             }
             if waits != 0 {
@@ -94,7 +97,9 @@ impl State {
 /// Sets the load's own wait fields. What came before its block is not known, unless that is the entry.
 fn guard_parameter_load(load: &mut Instruction, before: &[Line], is_entry: bool) {
     let def = load.defs[0];
-    let touches = |line: &Line| line.instruction.srcs.iter().chain(&line.instruction.defs).any(|&operand: &Operand| operand.overlaps(def));
+    let touches = |line: &Line| {
+        line.instruction.srcs.iter().chain(&line.instruction.defs).any(|&operand: &Operand| operand.overlaps(def))
+    };
     let (mut since, mut has_transcendental, mut is_clear) = (0, false, is_entry);
     for line in before.iter().rev().filter(|line| line.opcode().is_valu()) {
         has_transcendental |= line.opcode().is_transcendental();
@@ -105,7 +110,13 @@ fn guard_parameter_load(load: &mut Instruction, before: &[Line], is_entry: bool)
         since += 1;
     }
     // Transcendentals finish out of order, so they make the count meaningless.
-    load.mods.wait_va_vdst = if is_clear { MAX_WAIT_VA_VDST } else if has_transcendental { 0 } else { since };
+    load.mods.wait_va_vdst = if is_clear {
+        MAX_WAIT_VA_VDST
+    } else if has_transcendental {
+        0
+    } else {
+        since
+    };
 
     let mut recent = before.iter().rev().take(64);
     let settles = |line: &Line| line.opcode().is_valu() || line.opcode() == Opcode::export;

@@ -10,15 +10,23 @@ pub fn lower(program: Program, allocation: &Allocation) -> Code {
         mir::Operand::None => Operand::None,
         mir::Operand::Const(bits) => Operand::Const(bits),
         mir::Operand::Fixed(reg, count) => Operand::Reg(reg, count),
-        mir::Operand::Temps(first, count) => Operand::Reg(allocation.registers[first].expect("every temp has a register"), count),
+        mir::Operand::Temps(first, count) => {
+            Operand::Reg(allocation.registers[first].expect("every temp has a register"), count)
+        }
     };
-    let mut code = Code { blocks: Vec::with_capacity(program.blocks.len()), has_two_halves: program.has_two_halves, copies: 0 };
+    let mut code =
+        Code { blocks: Vec::with_capacity(program.blocks.len()), has_two_halves: program.has_two_halves, copies: 0 };
     for block in program.blocks {
         // Waits and hints will add about a quarter.
         let mut lines: Vec<Line> = Vec::with_capacity(block.insts.len() * 5 / 4 + 2);
         for inst in block.insts.iter().filter(|inst| inst.role != Role::Placeholder) {
-            let mut instruction =
-                Instruction { opcode: inst.opcode, dual: None, defs: [real(inst.def), real(inst.second_def)], srcs: [Operand::None; 8], mods: inst.mods };
+            let mut instruction = Instruction {
+                opcode: inst.opcode,
+                dual: None,
+                defs: [real(inst.def), real(inst.second_def)],
+                srcs: [Operand::None; 8],
+                mods: inst.mods,
+            };
             instruction.srcs.iter_mut().zip(inst.srcs()).for_each(|(real_src, &src)| *real_src = real(src));
             let line = Line { instruction, role: inst.role, target: inst.target, source: inst.line };
             match inst.role {
@@ -39,7 +47,9 @@ pub fn lower(program: Program, allocation: &Allocation) -> Code {
 fn widen_copy(previous: &mut Line, next: &Instruction) -> bool {
     let first = &mut previous.instruction;
     let pair = |low: Operand, high: Operand| match (low, high) {
-        (Operand::Reg(low, 1), Operand::Reg(high, 1)) if low.0 % 2 == 0 && high.0 == low.0 + 1 => Some(Operand::Reg(low, 2)),
+        (Operand::Reg(low, 1), Operand::Reg(high, 1)) if low.0 % 2 == 0 && high.0 == low.0 + 1 => {
+            Some(Operand::Reg(low, 2))
+        }
         (Operand::Const(low), Operand::Const(0)) if low <= 64 => Some(Operand::Const(low)),
         _ => None,
     };

@@ -86,7 +86,8 @@ pub struct Code {
 impl Code {
     pub fn successors(&self, block: usize) -> impl Iterator<Item = usize> + use<> {
         let last = self.blocks[block].lines.last();
-        let falls = last.is_none_or(|line| !matches!(line.opcode(), Opcode::s_branch | Opcode::s_endpgm)) && block + 1 < self.blocks.len();
+        let falls = last.is_none_or(|line| !matches!(line.opcode(), Opcode::s_branch | Opcode::s_endpgm))
+            && block + 1 < self.blocks.len();
         let target = last.filter(|line| line.opcode().is_branch()).map(|line| line.target as usize);
         falls.then_some(block + 1).into_iter().chain(target)
     }

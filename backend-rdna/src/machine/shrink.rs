@@ -26,7 +26,11 @@ pub fn shrink(instruction: &mut Instruction) {
             None => return,
         },
         s_add_co_i32 | s_mul_i32 if a == def => match (instruction.opcode, short_literal(b)) {
-            (opcode, Some(imm)) => with_immediate(if opcode == s_mul_i32 { s_mulk_i32 } else { s_addk_co_i32 }, &[Operand::None, Operand::None, def], imm),
+            (opcode, Some(imm)) => with_immediate(
+                if opcode == s_mul_i32 { s_mulk_i32 } else { s_addk_co_i32 },
+                &[Operand::None, Operand::None, def],
+                imm,
+            ),
             _ => return,
         },
         _ => return,

@@ -13,7 +13,9 @@ const REACH: usize = 6;
 /// Whether the right registers would let an instruction be half of a pair.
 pub fn could_pair(inst: &Inst, program: &Program) -> bool {
     let has_dual_form = inst.opcode == Opcode::v_fma_f32 || inst.opcode.dual().is_some();
-    has_dual_form && inst.mods == Modifiers::default() && inst.srcs().get(1).is_none_or(|&second| program.is_vector(second))
+    has_dual_form
+        && inst.mods == Modifiers::default()
+        && inst.srcs().get(1).is_none_or(|&second| program.is_vector(second))
 }
 
 pub fn pair_vopd(code: &mut Code, fusions: &mut Fusions) {
@@ -26,8 +28,12 @@ pub fn pair_vopd(code: &mut Code, fusions: &mut Fusions) {
             let later = || (first + 1..lines.len().min(first + 1 + REACH)).filter(|&at| !is_absorbed[at]);
             let found = later().take_while(|&at| !lines[at].writes_exec()).find_map(|second| {
                 let pair = pair(&lines[first].instruction, &lines[second].instruction)?;
-                let passed = later().take_while(|&at| at < second).all(|at| are_independent(&lines[at], &lines[second]));
-                (passed && !depends_on(&lines[second], &lines[first]) && !is_rushed(&lines[..first], &lines[second], second - first)).then_some((second, pair))
+                let passed =
+                    later().take_while(|&at| at < second).all(|at| are_independent(&lines[at], &lines[second]));
+                (passed
+                    && !depends_on(&lines[second], &lines[first])
+                    && !is_rushed(&lines[..first], &lines[second], second - first))
+                .then_some((second, pair))
             });
             if let Some((second, pair)) = found.filter(|_| fusions.take(Pattern::Vopd)) {
                 (lines[first].instruction, is_absorbed[second]) = (pair, true);
@@ -53,7 +59,12 @@ fn are_independent(a: &Line, b: &Line) -> bool {
 
 /// Whether moving `line` up would make it wait for an instruction just before its new place.
 fn is_rushed(before: &[Line], line: &Line, distance: usize) -> bool {
-    distance > 1 && before.iter().rev().take(2).any(|earlier| earlier.opcode().format() != Format::Sopp && depends_on(line, earlier))
+    distance > 1
+        && before
+            .iter()
+            .rev()
+            .take(2)
+            .any(|earlier| earlier.opcode().format() != Format::Sopp && depends_on(line, earlier))
 }
 
 /// Tries both orders of the two, and of their operands.
@@ -64,11 +75,12 @@ fn pair(a: &Instruction, b: &Instruction) -> Option<Instruction> {
     }
     let forms = |plain: &Instruction| {
         let swapped = plain.opcode.swapped().or((plain.opcode == Opcode::v_fmac_f32).then_some(plain.opcode));
-        let swapped = swapped.filter(|_| matches!(plain.srcs[0], Operand::Reg(reg, _) if reg.is_vgpr())).map(|opcode| {
-            let mut swapped = Instruction { opcode, ..*plain };
-            swapped.srcs.swap(0, 1);
-            swapped
-        });
+        let swapped =
+            swapped.filter(|_| matches!(plain.srcs[0], Operand::Reg(reg, _) if reg.is_vgpr())).map(|opcode| {
+                let mut swapped = Instruction { opcode, ..*plain };
+                swapped.srcs.swap(0, 1);
+                swapped
+            });
         [Some(*plain), swapped].into_iter().flatten()
     };
     forms(a).find_map(|a| forms(b).find_map(|b| Instruction::pair(&a, &b).or_else(|| Instruction::pair(&b, &a))))

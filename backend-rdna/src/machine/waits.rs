@@ -14,7 +14,8 @@ pub enum Counter {
 }
 
 impl Counter {
-    pub const ALL: [Counter; 6] = [Counter::Load, Counter::Sample, Counter::Store, Counter::Shared, Counter::Scalar, Counter::Export];
+    pub const ALL: [Counter; 6] =
+        [Counter::Load, Counter::Sample, Counter::Store, Counter::Shared, Counter::Scalar, Counter::Export];
     const WAITS: [Opcode; 6] = {
         use Opcode::*;
         [s_wait_loadcnt, s_wait_samplecnt, s_wait_storecnt, s_wait_dscnt, s_wait_kmcnt, s_wait_expcnt]
@@ -29,7 +30,8 @@ impl Counter {
             Format::Dsdir | Format::Export => Counter::Export,
             Format::Sample => Counter::Sample,
             Format::Buffer | Format::Global | Format::Scratch | Format::Image => {
-                let only_writes = instruction.defs[0].is_none() && instruction.opcode.info().has(flag::STORE | flag::ATOMIC);
+                let only_writes =
+                    instruction.defs[0].is_none() && instruction.opcode.info().has(flag::STORE | flag::ATOMIC);
                 if only_writes { Counter::Store } else { Counter::Load }
             }
             _ => return None,
@@ -52,7 +54,9 @@ impl Counter {
             Opcode::s_wait_storecnt_dscnt => [Some((Counter::Store, high)), Some((Counter::Shared, low))],
             opcode if opcode.format() == Format::Vinterp => [Some((Counter::Export, instruction.mods.wait_exp)), None],
             opcode if opcode.format() != Format::Sopp => [None, None],
-            opcode => [Counter::WAITS.iter().position(|&wait| wait == opcode).map(|index| (Counter::ALL[index], low)), None],
+            opcode => {
+                [Counter::WAITS.iter().position(|&wait| wait == opcode).map(|index| (Counter::ALL[index], low)), None]
+            }
         };
         awaited.into_iter().flatten()
     }
@@ -83,7 +87,11 @@ pub fn insert_waits(code: &mut Code) {
     // Barriers ask for waits that may not be needed. The needed ones have been inserted beside them.
     for block in &mut code.blocks {
         block.lines.retain(|line| !is_request(line));
-        block.lines.iter_mut().filter(|line| line.opcode().format() == Format::Sopp && !line.opcode().is_branch()).for_each(|line| line.target = 0);
+        block
+            .lines
+            .iter_mut()
+            .filter(|line| line.opcode().format() == Format::Sopp && !line.opcode().is_branch())
+            .for_each(|line| line.target = 0);
     }
 }
 
@@ -113,7 +121,9 @@ impl State {
         let mut requested = [None; 6];
         for (at, line) in lines.iter_mut().enumerate() {
             if line.opcode().format() == Format::Sopp && is_request(line) {
-                Counter::awaited_by(&line.instruction).for_each(|(counter, _)| requested[counter as usize] = (self.busy >> counter as u8 & 1 != 0).then_some(0));
+                Counter::awaited_by(&line.instruction).for_each(|(counter, _)| {
+                    requested[counter as usize] = (self.busy >> counter as u8 & 1 != 0).then_some(0)
+                });
                 continue;
             }
             let mut needed = std::mem::take(&mut requested);
@@ -133,8 +143,14 @@ impl State {
             return;
         }
         let exec = line.opcode().writes_exec().then_some((Reg::EXEC.0, Reg::EXEC.0 + 1));
-        for (registers, is_write) in line.reads().map(|run| (run, false)).chain(line.writes().chain(exec).map(|run| (run, true))) {
-            for pending in self.pending.iter().filter(|pending| pending.registers.0 < registers.1 && registers.0 < pending.registers.1) {
+        for (registers, is_write) in
+            line.reads().map(|run| (run, false)).chain(line.writes().chain(exec).map(|run| (run, true)))
+        {
+            for pending in self
+                .pending
+                .iter()
+                .filter(|pending| pending.registers.0 < registers.1 && registers.0 < pending.registers.1)
+            {
                 if is_write || pending.counter != Counter::Export || pending.queue == PARAMETER_QUEUE {
                     let count = &mut needed[pending.counter as usize];
                     *count = Some(count.unwrap_or(u8::MAX).min(pending.later));
@@ -155,14 +171,20 @@ impl State {
         self.pending.retain(|pending| needed[pending.counter as usize].is_none_or(|count| pending.later < count));
         (0..6).filter(|&counter| needed[counter] == Some(0)).for_each(|counter| self.busy &= !(1 << counter));
         needed[Counter::Export as usize].take_if(|_| has_own_wait);
-        let mut insert = |opcode: Opcode, imm: u16| insertions.push((at, Line { target: INSERTED, ..line.helper(opcode, imm) }));
-        for (counter, both) in [(Counter::Load, Opcode::s_wait_loadcnt_dscnt), (Counter::Store, Opcode::s_wait_storecnt_dscnt)] {
+        let mut insert =
+            |opcode: Opcode, imm: u16| insertions.push((at, Line { target: INSERTED, ..line.helper(opcode, imm) }));
+        for (counter, both) in
+            [(Counter::Load, Opcode::s_wait_loadcnt_dscnt), (Counter::Store, Opcode::s_wait_storecnt_dscnt)]
+        {
             if let (Some(count), Some(shared)) = (needed[counter as usize], needed[Counter::Shared as usize]) {
                 insert(both, u16::from_le_bytes([shared, count]));
                 (needed[counter as usize], needed[Counter::Shared as usize]) = (None, None);
             }
         }
-        Counter::WAITS.into_iter().zip(needed).for_each(|(opcode, count)| count.into_iter().for_each(|count| insert(opcode, count.into())));
+        Counter::WAITS
+            .into_iter()
+            .zip(needed)
+            .for_each(|(opcode, count)| count.into_iter().for_each(|count| insert(opcode, count.into())));
     }
 
     #[inline]
@@ -171,14 +193,28 @@ impl State {
         self.busy |= 1 << counter as u8;
         let is_export = line.opcode().format() == Format::Export;
         // Colours, depth, positions and the primitive each have their own queue.
-        let queue = if is_export { [8, 12, 20, u8::MAX].iter().position(|&end| line.instruction.mods.target < end).map_or(0, |kind| kind as u8 + 1) } else { PARAMETER_QUEUE };
+        let queue = if is_export {
+            [8, 12, 20, u8::MAX]
+                .iter()
+                .position(|&end| line.instruction.mods.target < end)
+                .map_or(0, |kind| kind as u8 + 1)
+        } else {
+            PARAMETER_QUEUE
+        };
         // Scalar loads finish in any order.
-        for pending in self.pending.iter_mut().filter(|pending| (pending.counter, pending.queue) == (counter, queue) && counter != Counter::Scalar) {
+        for pending in self
+            .pending
+            .iter_mut()
+            .filter(|pending| (pending.counter, pending.queue) == (counter, queue) && counter != Counter::Scalar)
+        {
             pending.later = (pending.later + 1).min(counter.max() - 1);
         }
         let pending = |registers| Pending { registers, counter, queue, later: 0 };
         if is_export {
-            self.pending.retain(|earlier| earlier.queue != queue || line.reads().all(|run| run != earlier.registers) && earlier.registers.0 != Reg::EXEC.0);
+            self.pending.retain(|earlier| {
+                earlier.queue != queue
+                    || line.reads().all(|run| run != earlier.registers) && earlier.registers.0 != Reg::EXEC.0
+            });
             self.pending.extend(line.reads().chain([(Reg::EXEC.0, Reg::EXEC.0 + 2)]).map(pending));
         } else {
             self.pending.extend(line.writes().map(pending));

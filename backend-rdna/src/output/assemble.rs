@@ -41,7 +41,12 @@ pub fn assemble(mut code: Code, shader: &Shader, launch: Launch, fusions: Fusion
         }
     }
     words.resize(data_start, CODE_END);
-    words.extend(shader.constant_data.chunks(4).map(|bytes| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte))));
+    words.extend(
+        shader
+            .constant_data
+            .chunks(4)
+            .map(|bytes| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte))),
+    );
     Binary { words, code_words, data_start, launch, statistics: Default::default(), fusions, code, padding }
 }
 
@@ -56,7 +61,12 @@ fn place(code: &Code) -> (Vec<usize>, Vec<u8>) {
     let mut loop_sizes = vec![0; sizes.len()];
     let mut last_header = None;
     for (index, block) in code.blocks.iter().enumerate() {
-        if let Some(header) = block.lines.last().filter(|line| line.opcode().is_branch()).map(|line| line.target as usize).filter(|&target| target <= index)
+        if let Some(header) = block
+            .lines
+            .last()
+            .filter(|line| line.opcode().is_branch())
+            .map(|line| line.target as usize)
+            .filter(|&target| target <= index)
             && last_header.replace(header).is_none_or(|inner| inner <= header)
         {
             loop_sizes[header] = sizes[header..=index].iter().sum();
@@ -65,7 +75,8 @@ fn place(code: &Code) -> (Vec<usize>, Vec<u8>) {
     let (mut starts, mut padding, mut at) = (vec![], vec![], 0usize);
     for (size, loop_size) in sizes.into_iter().zip(loop_sizes) {
         let nops = at.next_multiple_of(CACHE_LINE) - at;
-        let saves_a_line = loop_size > 0 && (at % CACHE_LINE + loop_size).div_ceil(CACHE_LINE) > usize::div_ceil(loop_size, CACHE_LINE);
+        let saves_a_line = loop_size > 0
+            && (at % CACHE_LINE + loop_size).div_ceil(CACHE_LINE) > usize::div_ceil(loop_size, CACHE_LINE);
         let nops = if saves_a_line && (loop_size <= CACHE_LINE || nops < 8) { nops } else { 0 };
         padding.push(nops as u8);
         starts.push(at + nops);
@@ -83,7 +94,9 @@ fn add_islands(code: &mut Code) {
     let mut places = vec![];
     let mut words = 0;
     for block in std::mem::take(&mut code.blocks) {
-        let start_block = |stretches: &mut Vec<Vec<Block>>| stretches.last_mut().into_iter().for_each(|stretch| stretch.push(Block { lines: vec![], ..block }));
+        let start_block = |stretches: &mut Vec<Vec<Block>>| {
+            stretches.last_mut().into_iter().for_each(|stretch| stretch.push(Block { lines: vec![], ..block }))
+        };
         start_block(&mut stretches);
         places.push((stretches.len() - 1, stretches[stretches.len() - 1].len() - 1));
         words += CACHE_LINE;
@@ -102,7 +115,11 @@ fn add_islands(code: &mut Code) {
             };
             uncuttable = span.max(uncuttable).saturating_sub(1);
             words += line.instruction.words();
-            stretches.last_mut().and_then(|stretch| stretch.last_mut()).into_iter().for_each(|block| block.lines.push(line));
+            stretches
+                .last_mut()
+                .and_then(|stretch| stretch.last_mut())
+                .into_iter()
+                .for_each(|block| block.lines.push(line));
         }
     }
 
@@ -112,9 +129,18 @@ fn add_islands(code: &mut Code) {
         let to = places[target as usize].0;
         if from < to { from..to } else { to..from }
     };
-    let branches = |stretch: &[Block]| -> Vec<u32> { stretch.iter().filter_map(|block| block.lines.last()).filter(|line| line.opcode().is_branch()).map(|line| line.target).collect() };
+    let branches = |stretch: &[Block]| -> Vec<u32> {
+        stretch
+            .iter()
+            .filter_map(|block| block.lines.last())
+            .filter(|line| line.opcode().is_branch())
+            .map(|line| line.target)
+            .collect()
+    };
     for (from, stretch) in stretches.iter().enumerate() {
-        branches(stretch).into_iter().for_each(|target| islands[crossed(from, target)].iter_mut().for_each(|island| island.push(target)));
+        branches(stretch)
+            .into_iter()
+            .for_each(|target| islands[crossed(from, target)].iter_mut().for_each(|island| island.push(target)));
     }
     for island in &mut islands {
         island.sort_unstable();
@@ -134,13 +160,20 @@ fn add_islands(code: &mut Code) {
     };
     for (index, stretch) in stretches.into_iter().enumerate() {
         for mut block in stretch {
-            block.lines.last_mut().filter(|line| line.opcode().is_branch()).into_iter().for_each(|line| line.target = next_hop(index, line.target));
+            block
+                .lines
+                .last_mut()
+                .filter(|line| line.opcode().is_branch())
+                .into_iter()
+                .for_each(|line| line.target = next_hop(index, line.target));
             code.blocks.push(block);
         }
-        let onward = |&target: &u32| next_hop(if places[target as usize].0 > index { index + 1 } else { index }, target);
+        let onward =
+            |&target: &u32| next_hop(if places[target as usize].0 > index { index + 1 } else { index }, target);
         let over = (!islands[index].is_empty()).then_some(firsts[index + 1] as u32);
         for target in over.into_iter().chain(islands[index].iter().map(onward)) {
-            let jump = Line { instruction: Instruction::immediate(Opcode::s_branch, 0), role: Role::Plain, target, source: 0 };
+            let jump =
+                Line { instruction: Instruction::immediate(Opcode::s_branch, 0), role: Role::Plain, target, source: 0 };
             code.blocks.push(Block { lines: vec![jump], weight: 0.0, is_target: true });
         }
     }

@@ -3,7 +3,10 @@
 use super::Binary;
 use crate::Target;
 use object::write::{Object, StandardSection, Symbol, SymbolSection};
-use object::{Architecture, BinaryFormat, Endianness, FileFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope, elf};
+use object::{
+    Architecture, BinaryFormat, Endianness, FileFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
+    elf,
+};
 
 const NOTE_OWNER: &[u8] = b"rdnac\0";
 /// The note's type, which is the version of its JSON.
@@ -16,14 +19,30 @@ impl Binary {
     pub fn to_elf(&self) -> Vec<u8> {
         let target = Target::named(&self.launch.target).expect("it was compiled for a known target");
         let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
-        object.flags = FileFlags::Elf { os_abi: elf::OsAbi(OS_ABI_PAL), abi_version: 0, e_flags: elf::FileFlags(target.elf_machine) };
+        object.flags = FileFlags::Elf {
+            os_abi: elf::OsAbi(OS_ABI_PAL),
+            abi_version: 0,
+            e_flags: elf::FileFlags(target.elf_machine),
+        };
         let text = object.section_id(StandardSection::Text);
         object.append_section_data(text, &self.bytes(), CODE_ALIGNMENT);
         let data_bytes = 4 * (self.words.len() - self.data_start);
-        let symbols = [("main", 0, 4 * self.code_words, SymbolKind::Text), ("constant_data", 4 * self.data_start, data_bytes, SymbolKind::Data)];
+        let symbols = [
+            ("main", 0, 4 * self.code_words, SymbolKind::Text),
+            ("constant_data", 4 * self.data_start, data_bytes, SymbolKind::Data),
+        ];
         for (name, value, size, kind) in symbols.into_iter().filter(|symbol| symbol.2 > 0) {
             let (scope, section) = (SymbolScope::Dynamic, SymbolSection::Section(text));
-            object.add_symbol(Symbol { name: name.into(), value: value as u64, size: size as u64, kind, scope, weak: false, section, flags: SymbolFlags::None });
+            object.add_symbol(Symbol {
+                name: name.into(),
+                value: value as u64,
+                size: size as u64,
+                kind,
+                scope,
+                weak: false,
+                section,
+                flags: SymbolFlags::None,
+            });
         }
 
         let description = serde_json::to_vec(&self.launch).expect("a launch is plain data");

@@ -17,10 +17,15 @@ impl Binary {
 impl Display for Listing<'_> {
     fn fmt(&self, f: &mut Formatter) -> Result {
         let Binary { words, code_words, data_start, launch, statistics, code, padding, .. } = self.0;
-        writeln!(f, "; -triple=amdgcn-amd-amdpal -mcpu={} -mattr=+real-true16,+wavefrontsize{}", launch.target, launch.wave_size)?;
+        writeln!(
+            f,
+            "; -triple=amdgcn-amd-amdpal -mcpu={} -mattr=+real-true16,+wavefrontsize{}",
+            launch.target, launch.wave_size
+        )?;
         writeln!(f, "main:")?;
         let mut is_target = vec![false; code.blocks.len()];
-        let branches = code.blocks.iter().filter_map(|block| block.lines.last()).filter(|line| line.opcode().is_branch());
+        let branches =
+            code.blocks.iter().filter_map(|block| block.lines.last()).filter(|line| line.opcode().is_branch());
         branches.for_each(|branch| is_target[branch.target as usize] = true);
         for (index, block) in code.blocks.iter().enumerate() {
             (0..padding[index]).try_for_each(|_| writeln!(f, "\ts_nop 0"))?;
@@ -39,6 +44,9 @@ impl Display for Listing<'_> {
             writeln!(f, "\t.long {}", row.iter().format_with(", ", |word, f| f(&format_args!("{word:#010x}"))))?;
         }
         writeln!(f, "\n; {} shader, wave{}", launch.stage, launch.wave_size)?;
-        Statistic::ALL.iter().filter(|statistic| Statistic::CSV_ORDER.contains(statistic)).try_for_each(|&statistic| writeln!(f, "; {statistic}: {}", statistics[statistic]))
+        Statistic::ALL
+            .iter()
+            .filter(|statistic| Statistic::CSV_ORDER.contains(statistic))
+            .try_for_each(|&statistic| writeln!(f, "; {statistic}: {}", statistics[statistic]))
     }
 }

@@ -84,7 +84,11 @@ impl Graph {
                 self.share(SCC, node, false);
             }
             for kind in (0..storage::KINDS).filter(|kind| (inst.reads | inst.writes) >> kind & 1 != 0) {
-                if inst.writes >> kind & 1 != 0 { self.own(MEMORY + kind, node) } else { self.share(MEMORY + kind, node, false) }
+                if inst.writes >> kind & 1 != 0 {
+                    self.own(MEMORY + kind, node)
+                } else {
+                    self.share(MEMORY + kind, node, false)
+                }
             }
         }
     }
@@ -123,7 +127,8 @@ impl Graph {
     #[inline]
     fn own(&mut self, resource: usize, node: u32) {
         let state = self.resource(resource);
-        let (owner, mut next) = (std::mem::replace(&mut state.owner, node), std::mem::replace(&mut state.sharers, NONE));
+        let (owner, mut next) =
+            (std::mem::replace(&mut state.owner, node), std::mem::replace(&mut state.sharers, NONE));
         self.link(owner, node, false);
         while let Some(&(sharer, older)) = self.sharers.get(next as usize) {
             self.link(sharer, node, false);
@@ -133,10 +138,15 @@ impl Graph {
 }
 
 fn scc_is_read(later: &[Inst]) -> bool {
-    later.iter().find(|inst| inst.opcode.reads_scc() || inst.opcode.writes_scc()).is_some_and(|inst| inst.opcode.reads_scc())
+    later
+        .iter()
+        .find(|inst| inst.opcode.reads_scc() || inst.opcode.writes_scc())
+        .is_some_and(|inst| inst.opcode.reads_scc())
 }
 
 /// Whether an instruction must stay at the start or at the end of its block.
 pub fn is_pinned(inst: &Inst) -> bool {
-    inst.opcode.is_branch() || matches!(inst.opcode, Opcode::s_endpgm | Opcode::s_setprio) || (inst.role == Role::Placeholder && inst.writes == 0)
+    inst.opcode.is_branch()
+        || matches!(inst.opcode, Opcode::s_endpgm | Opcode::s_setprio)
+        || (inst.role == Role::Placeholder && inst.writes == 0)
 }

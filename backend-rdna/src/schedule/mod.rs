@@ -60,7 +60,10 @@ impl Node {
         let is_vector = !matches!(cost.class, Class::Salu | Class::SaluFloat | Class::Smem | Class::Free);
         let passes = 1 + u8::from(program.has_two_halves && is_vector && !cost.single_pass);
         // Most copies between registers vanish.
-        let is_free = inst.role == Role::Placeholder || (inst.role == Role::Copy && program.is_vector(inst.def) == program.is_vector(inst.srcs()[0]) && matches!(inst.srcs()[0], Operand::Temps(..)));
+        let is_free = inst.role == Role::Placeholder
+            || (inst.role == Role::Copy
+                && program.is_vector(inst.def) == program.is_vector(inst.srcs()[0])
+                && matches!(inst.srcs()[0], Operand::Temps(..)));
         let can_pair = program.wave_size == 32 && !is_free && crate::machine::could_pair(inst, program);
         let (issue_cycles, latency) = if is_free { (0, 0) } else { (passes, latency + u16::from(passes) - 1) };
         Node { load, issue_cycles, can_pair, latency, ..Node::default() }
@@ -130,7 +133,8 @@ impl Scheduler<'_> {
         self.nodes.extend(insts.iter().map(|inst| Node::new(inst, self.program)));
         for index in (0..count).rev() {
             let node = self.nodes[index];
-            let mut feeds_load = if matches!(node.load, Load::Scalar | Load::Vector | Load::Shared) { index as u32 } else { NEVER };
+            let mut feeds_load =
+                if matches!(node.load, Load::Scalar | Load::Vector | Load::Shared) { index as u32 } else { NEVER };
             let mut height = 0;
             for edge in self.graph.successors(index).filter(|edge| (edge.to as usize) < count) {
                 let later = &self.nodes[edge.to as usize];
@@ -182,7 +186,8 @@ impl Scheduler<'_> {
     /// The index in `ready` of the instruction to go next.
     fn choose(&self, insts: &[Inst], previous: Load, wants_partner: bool) -> usize {
         let mut best = (u64::MAX, 0);
-        for (slot, &index) in self.ready.iter().enumerate().take_while(|&(_, &index)| index - self.oldest < LOAD_WINDOW) {
+        for (slot, &index) in self.ready.iter().enumerate().take_while(|&(_, &index)| index - self.oldest < LOAD_WINDOW)
+        {
             let node = &self.nodes[index as usize];
             let is_urgent = node.feeds_load != NEVER && node.feeds_load - self.oldest < LOAD_WINDOW;
             if !is_urgent && index - self.oldest >= WINDOW {
@@ -211,7 +216,9 @@ impl Scheduler<'_> {
     fn growth(&self, inst: &Inst) -> [i32; 2] {
         let mut growth = [0; 2];
         inst.for_each_def(|temp| growth[self.program.temps[temp].bank as usize] += 1);
-        inst.for_each_use(|temp| growth[self.program.temps[temp].bank as usize] -= i32::from(self.reads_left[temp] == 1));
+        inst.for_each_use(|temp| {
+            growth[self.program.temps[temp].bank as usize] -= i32::from(self.reads_left[temp] == 1)
+        });
         growth
     }
 
@@ -220,7 +227,9 @@ impl Scheduler<'_> {
         (0..2).all(|bank| {
             let limit = self.budget[bank] as i32 - growth[bank];
             let overtaken = || (self.oldest as usize..index as usize).filter(|&node| !self.nodes[node].is_done);
-            growth[bank] <= 0 || (self.live[bank] <= limit && (self.peak[bank] <= limit || overtaken().all(|node| self.demand[node][bank] <= limit)))
+            growth[bank] <= 0
+                || (self.live[bank] <= limit
+                    && (self.peak[bank] <= limit || overtaken().all(|node| self.demand[node][bank] <= limit)))
         })
     }
 
@@ -236,13 +245,17 @@ impl Scheduler<'_> {
         inst.for_each_use(|temp| self.reads_left[temp] -= 1);
         // A word that nothing reads is free again at once.
         inst.for_each_def(|temp| {
-            if self.liveness.ranges_of(temp).iter().map(|range| range.end - range.start).eq([1]) && self.reads_left[temp] == 0 {
+            if self.liveness.ranges_of(temp).iter().map(|range| range.end - range.start).eq([1])
+                && self.reads_left[temp] == 0
+            {
                 self.live[self.program.temps[temp].bank as usize] -= 1;
             }
         });
         match inst.opcode {
             Opcode::ds_param_load => self.parameter_loads += 1,
-            Opcode::v_interp_p10_f32 | Opcode::v_mov_b32 if inst.role == Role::Plain => self.parameter_loads = self.parameter_loads.saturating_sub(1),
+            Opcode::v_interp_p10_f32 | Opcode::v_mov_b32 if inst.role == Role::Plain => {
+                self.parameter_loads = self.parameter_loads.saturating_sub(1)
+            }
             _ => {}
         }
     }

@@ -27,7 +27,8 @@ impl Selector<'_> {
             return Ok(());
         }
         let def = self.define(value);
-        let selected = if self.in_lanes.contains(value) { self.vector_alu(op, def, srcs) } else { self.scalar_alu(op, def, srcs) };
+        let selected =
+            if self.in_lanes.contains(value) { self.vector_alu(op, def, srcs) } else { self.scalar_alu(op, def, srcs) };
         selected.ok_or_else(|| self.missing(value))?;
         self.note_producer(value);
         Ok(())
@@ -65,7 +66,9 @@ impl Selector<'_> {
             return Some(());
         }
         let x = self.get(srcs[0]);
-        let plain = |operands: &[Operand]| -> SmallVec<[Source; 3]> { operands.iter().map(|&operand| operand.into()).collect() };
+        let plain = |operands: &[Operand]| -> SmallVec<[Source; 3]> {
+            operands.iter().map(|&operand| operand.into()).collect()
+        };
         let (opcode, sources) = match op {
             Op::Fneg => (v_xor_b32, plain(&[Operand::Const(SIGN), x])),
             Op::Fabs => (v_and_b32, plain(&[Operand::Const(!SIGN), x])),
@@ -87,11 +90,16 @@ impl Selector<'_> {
             Op::Imul if self.fits_24_bits(srcs) => (v_mul_u32_u24, plain(&[x, self.get(srcs[1])])),
             Op::Ishl | Op::Ishr | Op::Ushr => (alu_opcodes(op)?.vector, plain(&[self.get(srcs[1]), x])),
             Op::BitCount => (v_bcnt_u32_b32, plain(&[x, ZERO])),
-            Op::B2i | Op::B2f => self.select_operands(srcs[0], if op == Op::B2i { Operand::Const(1) } else { ONE_FLOAT }.into(), ZERO.into()),
+            Op::B2i | Op::B2f => self.select_operands(
+                srcs[0],
+                if op == Op::B2i { Operand::Const(1) } else { ONE_FLOAT }.into(),
+                ZERO.into(),
+            ),
             Op::Bcsel => {
                 // Modifiers make the instruction treat its operands as floats, which could flush them.
                 let flushes = self.shader.info.denorm_mode(32) == DenormMode::Flush;
-                let [then, otherwise] = [1, 2].map(|i| if flushes { self.get(srcs[i]).into() } else { self.float_source(srcs[i]) });
+                let [then, otherwise] =
+                    [1, 2].map(|i| if flushes { self.get(srcs[i]).into() } else { self.float_source(srcs[i]) });
                 self.select_operands(srcs[0], then, otherwise)
             }
             Op::UnpackHalfX | Op::UnpackHalfY => {
@@ -151,7 +159,9 @@ impl Selector<'_> {
     fn has_same_exec(&self, value: Value) -> bool {
         self.producers[value].is_some_and(|(block, index)| {
             let since = &self.program.blocks[block as usize].insts[index as usize..];
-            block as usize + 1 == self.program.blocks.len() && since.len() < 64 && !since.iter().any(|inst| inst.writes_exec())
+            block as usize + 1 == self.program.blocks.len()
+                && since.len() < 64
+                && !since.iter().any(|inst| inst.writes_exec())
         })
     }
 
@@ -166,14 +176,18 @@ impl Selector<'_> {
             }
             let (pattern, opcode) = match (op, inner) {
                 (Op::Iadd, Op::Imul) if self.fits_24_bits(operands) => (Pattern::MultiplyAdd24, v_mad_u32_u24),
-                (Op::Iadd, Op::B2i) if self.in_lanes.contains(nested.value()) && self.fusions.take(Pattern::AddCarry) => {
+                (Op::Iadd, Op::B2i)
+                    if self.in_lanes.contains(nested.value()) && self.fusions.take(Pattern::AddCarry) =>
+                {
                     let (carry, unused) = (self.mask_in_sgprs(operands[0]), self.new_mask());
                     let add = self.valu(v_add_co_ci_u32, def, &[ZERO.into(), self.get(other).into(), carry.into()]);
                     (add.second_def, add.early_clobber) = (unused, true);
                     return true;
                 }
                 _ => match FUSIONS.iter().find_map(|fusion| match fusion.pattern {
-                    Pattern::Nested { outer, inner: wanted, opcode } if (outer, wanted) == (op, inner) => Some((fusion.pattern, opcode)),
+                    Pattern::Nested { outer, inner: wanted, opcode } if (outer, wanted) == (op, inner) => {
+                        Some((fusion.pattern, opcode))
+                    }
                     _ => None,
                 }) {
                     Some(found) => found,
@@ -254,7 +268,11 @@ impl Selector<'_> {
                 (Op::Ior, Op::Inot) => (Pattern::NotOperand, s_or_not1_b32, false),
                 (Op::Iadd, Op::Ishl) => {
                     let count = self.shader.as_u32(self.absorbable(nested, Op::Ishl)?[1])?.checked_sub(1)?;
-                    (Pattern::ScalarShiftAdd, *[s_lshl1_add_u32, s_lshl2_add_u32, s_lshl3_add_u32, s_lshl4_add_u32].get(count as usize)?, true)
+                    (
+                        Pattern::ScalarShiftAdd,
+                        *[s_lshl1_add_u32, s_lshl2_add_u32, s_lshl3_add_u32, s_lshl4_add_u32].get(count as usize)?,
+                        true,
+                    )
                 }
                 _ => return None,
             };

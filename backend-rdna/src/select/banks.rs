@@ -38,7 +38,16 @@ pub fn values_in_lanes(shader: &Shader, divergence: &Divergence) -> EntitySet<Va
 fn has_scalar_form(shader: &Shader, value: Value) -> bool {
     match shader[value].op {
         Op::Ubfe | Op::Ibfe => shader.srcs(value)[1..].iter().all(|&src| shader.op(src) == Op::Const),
-        Op::Bcsel | Op::B2i | Op::B2f | Op::Fneg | Op::Fabs | Op::Fsat | Op::Ffma | Op::Ineg | Op::Iabs | Op::Fcanonicalize => true,
+        Op::Bcsel
+        | Op::B2i
+        | Op::B2f
+        | Op::Fneg
+        | Op::Fabs
+        | Op::Fsat
+        | Op::Ffma
+        | Op::Ineg
+        | Op::Iabs
+        | Op::Fcanonicalize => true,
         op => alu_opcodes(op).is_some_and(|opcodes| opcodes.scalar.is_some()),
     }
 }

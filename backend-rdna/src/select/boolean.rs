@@ -75,15 +75,23 @@ impl Selector<'_> {
             Op::Ixor | Op::Ine => self.mask_op(Mask::Xor, def, &[a, b]),
             Op::Ieq => self.mask_op(Mask::Xnor, def, &[a, b]),
             Op::Iand | Op::Ior => {
-                let (plain, with_not) = if op == Op::Iand { (Mask::And, Mask::AndNot) } else { (Mask::Or, Mask::OrNot) };
-                let negated = (0..2).find(|&i| self.shader.op(srcs[i]) == Op::Inot).filter(|_| self.fusions.take(Pattern::NotOperand));
+                let (plain, with_not) =
+                    if op == Op::Iand { (Mask::And, Mask::AndNot) } else { (Mask::Or, Mask::OrNot) };
+                let negated = (0..2)
+                    .find(|&i| self.shader.op(srcs[i]) == Op::Inot)
+                    .filter(|_| self.fusions.take(Pattern::NotOperand));
                 match negated {
-                    Some(i) => self.mask_op(with_not, def, &[self.get(srcs[1 - i]), self.get(self.shader.src(srcs[i].value(), 0))]),
+                    Some(i) => self.mask_op(
+                        with_not,
+                        def,
+                        &[self.get(srcs[1 - i]), self.get(self.shader.src(srcs[i].value(), 0))],
+                    ),
                     None => self.mask_op(plain, def, &[a, b]),
                 }
             }
             Op::Bcsel if self.in_lanes.contains(srcs[0].value()) => {
-                let (then, otherwise) = (self.masked(Mask::And, &[b, a]), self.masked(Mask::AndNot, &[self.get(srcs[2]), a]));
+                let (then, otherwise) =
+                    (self.masked(Mask::And, &[b, a]), self.masked(Mask::AndNot, &[self.get(srcs[2]), a]));
                 self.mask_op(Mask::Or, def, &[then, otherwise])
             }
             Op::Bcsel => {
@@ -130,7 +138,9 @@ impl Selector<'_> {
     }
 
     fn compare_scalars(&mut self, op: Op, a: Src, b: Src) {
-        let tested = self.absorbable(a, Op::Iand).filter(|_| matches!(op, Op::Ieq | Op::Ine) && self.shader.as_u32(b) == Some(0));
+        let tested = self
+            .absorbable(a, Op::Iand)
+            .filter(|_| matches!(op, Op::Ieq | Op::Ine) && self.shader.as_u32(b) == Some(0));
         if let Some(&[word, mask]) = tested
             && let Some(bit) = self.shader.as_u32(mask).filter(|mask| mask.is_power_of_two())
             && self.fusions.take(Pattern::BitTest)

@@ -82,7 +82,17 @@ impl<'a> Selector<'a> {
 
     fn enter(&mut self, marker: Value, end_at: usize, kind: Kind, end: Label, resume: Option<Label>) {
         let (weight, waiting, copies_mark) = (self.layout.weight, self.layout.waiting, self.scalar_copies_mark());
-        self.open.push(Open { marker, end_at, kind, end, resume, weight, waiting, copies_mark, exec_copy: self.exec_copy });
+        self.open.push(Open {
+            marker,
+            end_at,
+            kind,
+            end,
+            resume,
+            weight,
+            waiting,
+            copies_mark,
+            exec_copy: self.exec_copy,
+        });
     }
 
     /// Closes the innermost construct, and starts the block after it.
@@ -97,7 +107,11 @@ impl<'a> Selector<'a> {
 
     /// The next place where lanes are waiting.
     fn resume_point(&self) -> (&Open, Label) {
-        self.open.iter().rev().find_map(|open| Some((open, open.resume?))).expect("a divergent break has a divergent target")
+        self.open
+            .iter()
+            .rev()
+            .find_map(|open| Some((open, open.resume?)))
+            .expect("a divergent break has a divergent target")
     }
 
     /// After a construct that lanes can leave, none may be left.
@@ -124,8 +138,10 @@ impl<'a> Selector<'a> {
 
         let is_escaped = self.divergence.is_escaped(marker);
         let op_at = |at: usize| self.shader[self.shader.body[at]].op;
-        let only_leaves = op_at(first.end - 1) == Op::Break && !(first.start..first.end - 1).any(|at| op_at(at).is(rdnac_nir::op::Props::CONTROL));
-        let saved = self.narrow_exec(condition, false, if is_escaped && only_leaves { Save::ForFlip } else { Save::Yes });
+        let only_leaves = op_at(first.end - 1) == Op::Break
+            && !(first.start..first.end - 1).any(|at| op_at(at).is(rdnac_nir::op::Props::CONTROL));
+        let saved =
+            self.narrow_exec(condition, false, if is_escaped && only_leaves { Save::ForFlip } else { Save::Yes });
         let others = (is_escaped && !only_leaves).then(|| self.masked(Mask::AndNot, &[saved, self.exec()]));
         let flip = self.new_label();
         let state = DivergentIf { flip, second_arm, in_first_arm: true, saved, others, finished: None };
@@ -237,7 +253,8 @@ impl<'a> Selector<'a> {
 
     fn leave(&mut self, jump: Value) {
         let instr = &self.shader[jump];
-        let target = self.open.iter().rfind(|open| open.marker == instr.break_target()).expect("a break is inside its target");
+        let target =
+            self.open.iter().rfind(|open| open.marker == instr.break_target()).expect("a break is inside its target");
         let (Kind::Region { rejoin, .. }, end, phis) = (target.kind, target.end, self.phis_after(target.end_at)) else {
             unreachable!("a break leaves a loop or block")
         };

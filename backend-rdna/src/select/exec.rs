@@ -47,7 +47,9 @@ impl Selector<'_> {
         }
         if self.is_comparison(inner) && is_only_use && self.fusions.take(Pattern::CompareToExec) {
             let saved = if save == Save::No { Operand::None } else { self.save_exec() };
-            if let Some(save) = self.program.blocks.last_mut().and_then(|block| block.insts.last_mut()).filter(|_| saves_for_flip) {
+            if let Some(save) =
+                self.program.blocks.last_mut().and_then(|block| block.insts.last_mut()).filter(|_| saves_for_flip)
+            {
                 save.role = Role::SaveForFlip;
             }
             self.compare_lanes(inner.value(), negated, None).role = role;
@@ -55,7 +57,8 @@ impl Selector<'_> {
         }
         let mask = self.get(inner);
         if save == Save::No || known.is_some() {
-            self.mask_op(if negated { Mask::AndNot } else { Mask::And }, exec, &[known.unwrap_or(exec), mask]).role = role;
+            self.mask_op(if negated { Mask::AndNot } else { Mask::And }, exec, &[known.unwrap_or(exec), mask]).role =
+                role;
             return known.unwrap_or_default();
         }
         let saved = self.new_mask();

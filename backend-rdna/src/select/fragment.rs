@@ -28,7 +28,8 @@ pub struct Helpers {
 
 impl Helpers {
     pub fn new(shader: &Shader, structure: &Structure) -> Helpers {
-        let top_level = || std::iter::successors(Some(0), |&at| (at < shader.body.len()).then(|| structure.after(shader, at)));
+        let top_level =
+            || std::iter::successors(Some(0), |&at| (at < shader.body.len()).then(|| structure.after(shader, at)));
         let instr = |at: usize| &shader[shader.body[at]];
         let last_quad = (0..shader.body.len()).rfind(|&at| instr(at).needs_quad());
         // Lanes cannot be taken out of the saved masks around a nested demotion, so they go on as helpers.
@@ -40,7 +41,8 @@ impl Helpers {
         });
         // Changing EXEC stops the scheduler, so it waits for an instruction that cares.
         let minds_helpers = |at: usize| at == shader.body.len() || !(instr(at).is_pure() || instr(at).op == Op::Phi);
-        let dropped_at = last_quad.max(last_nested_demote).and_then(|last| top_level().find(|&at| at > last && minds_helpers(at)));
+        let dropped_at =
+            last_quad.max(last_nested_demote).and_then(|last| top_level().find(|&at| at > last && minds_helpers(at)));
         Helpers { dropped_at, need_whole_quads: last_quad.is_some(), live: None, exit: None }
     }
 }
@@ -90,7 +92,8 @@ impl Selector<'_> {
                 if self.is_top_level() {
                     self.mask_op(if negated { Mask::And } else { Mask::AndNot }, live, &[live, self.get(condition)]);
                 } else {
-                    let demoted = self.masked(if negated { Mask::AndNot } else { Mask::And }, &[self.exec(), self.get(condition)]);
+                    let demoted = self
+                        .masked(if negated { Mask::AndNot } else { Mask::And }, &[self.exec(), self.get(condition)]);
                     self.mask_op(Mask::AndNot, live, &[live, demoted]);
                 }
                 // Quads without a live lane need no helpers.
@@ -107,7 +110,10 @@ impl Selector<'_> {
             }
         };
         let rest = &self.shader.body[at + 1..];
-        let is_harmless = |&later: &Value| self.shader[later].op.is(Props::ALU) || matches!(self.shader[later].op, Op::Export | Op::Vec | Op::LoadInterpolatedInput);
+        let is_harmless = |&later: &Value| {
+            self.shader[later].op.is(Props::ALU)
+                || matches!(self.shader[later].op, Op::Export | Op::Vec | Op::LoadInterpolatedInput)
+        };
         if rest.len() > SHORT_REMAINDER || !rest.iter().all(is_harmless) {
             let (exit, has_helpers) = self.helpers.exit.unwrap_or_else(|| (self.new_label(), false));
             self.helpers.exit = Some((exit, has_helpers || opcode == Opcode::s_cbranch_scc0));

@@ -63,7 +63,8 @@ impl Selector<'_> {
         logical_preds.extend(layout.lane_falls.then(|| index - 1));
         linear_preds.extend(layout.wave_falls.then(|| index - 1));
         (layout.lane_falls, layout.wave_falls) = (!logical_preds.is_empty(), !linear_preds.is_empty());
-        let block = Block { insts: vec![], logical_preds, linear_preds, weight: layout.weight, waiting: layout.waiting };
+        let block =
+            Block { insts: vec![], logical_preds, linear_preds, weight: layout.weight, waiting: layout.waiting };
         self.program.blocks.push(block);
         self.in_scc = None;
         self.forget_lane_copies();
@@ -108,7 +109,12 @@ impl Selector<'_> {
 
     pub(super) fn finish(mut self) -> Program {
         let block_of = |label: u32| self.layout.labels[label as usize].block.expect("every label is placed");
-        let branches = self.program.blocks.iter_mut().filter_map(|block| block.insts.last_mut()).filter(|inst| inst.opcode.is_branch());
+        let branches = self
+            .program
+            .blocks
+            .iter_mut()
+            .filter_map(|block| block.insts.last_mut())
+            .filter(|inst| inst.opcode.is_branch());
         branches.for_each(|branch| branch.target = block_of(branch.target));
         self.program.waiting.iter_mut().for_each(|(label, _)| *label = block_of(*label));
         self.program

@@ -49,9 +49,13 @@ impl Selector<'_> {
         let (instr, offset) = (&self.shader[value], self.get(self.shader.src(value, OFFSET)));
         let base = instr.base();
         match offset {
-            Operand::Const(constant) if constant.wrapping_add(base) <= max => (Operand::None, constant.wrapping_add(base)),
+            Operand::Const(constant) if constant.wrapping_add(base) <= max => {
+                (Operand::None, constant.wrapping_add(base))
+            }
             Operand::Const(constant) => (Operand::Const(constant.wrapping_add(base)), 0),
-            _ if base == 0 || (base <= max && (may_wrap || !instr.flags.contains(Flags::OFFSET_MAY_WRAP))) => (offset, base),
+            _ if base == 0 || (base <= max && (may_wrap || !instr.flags.contains(Flags::OFFSET_MAY_WRAP))) => {
+                (offset, base)
+            }
             _ if self.program.is_vector(offset) => {
                 let sum = self.new_vgpr();
                 self.emit(v_add_nc_u32, sum, &[Operand::Const(base), offset]);
@@ -75,13 +79,20 @@ impl Selector<'_> {
         let offset = self.optional(offset, Bank::Scalar);
         // Reading too much is harmless only where a descriptor checks the bounds.
         let is_checked = instr.op != Op::LoadGlobal;
-        let covering = |words: usize| SCALAR_LOADS.into_iter().find(|load| load.0 >= words).expect("a load has at most 16 lanes");
+        let covering =
+            |words: usize| SCALAR_LOADS.into_iter().find(|load| load.0 >= words).expect("a load has at most 16 lanes");
         let total = if is_checked { covering(instr.lanes()).0 } else { instr.lanes() };
         let def = self.program.new_temps(Bank::Scalar, total);
         self.homes[value] = def;
         let mut done = 0;
-        while let Some((size, by_address, by_descriptor)) = SCALAR_LOADS.into_iter().rfind(|load| done + load.0 <= total) {
-            let load = self.emit(if is_checked { by_descriptor } else { by_address }, def.slice(done, size), &[resource, offset]);
+        while let Some((size, by_address, by_descriptor)) =
+            SCALAR_LOADS.into_iter().rfind(|load| done + load.0 <= total)
+        {
+            let load = self.emit(
+                if is_checked { by_descriptor } else { by_address },
+                def.slice(done, size),
+                &[resource, offset],
+            );
             load.mods.offset = (base + 4 * done as u32) as i32;
             done += size;
         }
@@ -92,7 +103,8 @@ impl Selector<'_> {
         if storage == storage::GLOBAL && instr.flags.intersects(Flags::COHERENT | Flags::VOLATILE) {
             inst.mods.scope = Scope::Dev;
         }
-        (inst.reads, inst.writes) = (if instr.is_pure() { 0 } else { storage }, if instr.has_side_effects() { storage } else { 0 });
+        (inst.reads, inst.writes) =
+            (if instr.is_pure() { 0 } else { storage }, if instr.has_side_effects() { storage } else { 0 });
         let is_store = inst.opcode.info().has(rdnac_isa::flag::STORE | rdnac_isa::flag::ATOMIC);
         if is_store && storage == storage::GLOBAL { self.push_without_helpers(inst) } else { _ = self.push(inst) }
     }
@@ -142,7 +154,11 @@ impl Selector<'_> {
         if instr.op == Op::SsboAtomic {
             let words: Vec<Operand> = self.shader.srcs(value)[DATA..].iter().map(|&src| self.get(src)).collect();
             let (def, data) = self.atomic_data(value, &words);
-            return self.push_access(access(atomic_opcodes(instr.imm[2].into()).buffer, def, data), instr, storage::GLOBAL);
+            return self.push_access(
+                access(atomic_opcodes(instr.imm[2].into()).buffer, def, data),
+                instr,
+                storage::GLOBAL,
+            );
         }
         let opcodes = if instr.op == Op::StoreSsbo { BUFFER_STORES } else { BUFFER_LOADS };
         self.in_parts(value, base, storage::GLOBAL, |size, def, data| access(opcodes[size - 1], def, data));
@@ -165,7 +181,9 @@ impl Selector<'_> {
                 false => (opcodes, storage::SCRATCH, self.optional(offset, Bank::Scalar), Operand::None),
             }
         };
-        self.in_parts(value, base, storage, |size, def, data| Inst::new(opcodes[size - 1], def, &[scalar, vector, Operand::None, data]));
+        self.in_parts(value, base, storage, |size, def, data| {
+            Inst::new(opcodes[size - 1], def, &[scalar, vector, Operand::None, data])
+        });
     }
 
     fn shared(&mut self, value: Value) {
@@ -174,9 +192,14 @@ impl Selector<'_> {
         let address = self.gather(&[if offset == Operand::None { Operand::Const(0) } else { offset }], Bank::Vector);
         if instr.op == Op::SharedAtomic {
             let returns = self.uses[value].count > 0;
-            let [data, compare] = [DATA, COMPARE].map(|i| self.shader.src(value, i).get().map_or(Operand::None, |src| self.in_vgprs(src)));
+            let [data, compare] = [DATA, COMPARE]
+                .map(|i| self.shader.src(value, i).get().map_or(Operand::None, |src| self.in_vgprs(src)));
             let def = if returns { self.define(value) } else { Operand::None };
-            let mut inst = Inst::new(atomic_opcodes(instr.imm[2].into()).shared[usize::from(returns)], def, &[address, data, compare]);
+            let mut inst = Inst::new(
+                atomic_opcodes(instr.imm[2].into()).shared[usize::from(returns)],
+                def,
+                &[address, data, compare],
+            );
             inst.mods.offset = base as i32;
             return self.push_access(inst, instr, storage::SHARED);
         }
@@ -195,11 +218,23 @@ impl Selector<'_> {
                 _ => (1, None),
             };
             let def = def.slice(done, size);
-            let mut inst = Inst::new(if is_store { SHARED_STORES } else { SHARED_LOADS }[size - 1], def, &[address, data.slice(done, size)]);
+            let mut inst = Inst::new(
+                if is_store { SHARED_STORES } else { SHARED_LOADS }[size - 1],
+                def,
+                &[address, data.slice(done, size)],
+            );
             inst.mods.offset = at as i32;
             if let Some(half) = half {
-                let opcodes = if is_store { [ds_store_2addr_b32, ds_store_2addr_b64] } else { [ds_load_2addr_b32, ds_load_2addr_b64] };
-                inst = Inst::new(opcodes[half - 1], def, &[address, data.slice(done, half), data.slice(done + half, half)]);
+                let opcodes = if is_store {
+                    [ds_store_2addr_b32, ds_store_2addr_b64]
+                } else {
+                    [ds_load_2addr_b32, ds_load_2addr_b64]
+                };
+                inst = Inst::new(
+                    opcodes[half - 1],
+                    def,
+                    &[address, data.slice(done, half), data.slice(done + half, half)],
+                );
                 let element = at / (4 * half as u32);
                 (inst.mods.offset, inst.mods.offset1) = (element as i32, element as u8 + 1);
             }
@@ -216,18 +251,22 @@ impl Selector<'_> {
     }
 
     pub(super) fn store_attribute(&mut self, value: Value) {
-        let &[ring, index, data, group] = self.shader.srcs(value) else { unreachable!("the lowering gives four operands") };
+        let &[ring, index, data, group] = self.shader.srcs(value) else {
+            unreachable!("the lowering gives four operands")
+        };
         // Components that the shader never wrote are stored from whatever is in the register.
         let words: Vec<Operand> = data.scalars().map(|lane| self.find(lane)).collect();
         let data = self.fresh_copy(&words, Bank::Vector);
         let srcs = [self.in_sgprs(ring), self.in_vgprs(index), self.in_sgprs(group), data];
         let base = self.shader[value].base();
         let store = self.emit(buffer_store_b128, Operand::None, &srcs);
-        (store.mods.idxen, store.mods.offset, store.mods.scope, store.writes) = (true, base as i32, Scope::Dev, storage::EXPORT);
+        (store.mods.idxen, store.mods.offset, store.mods.scope, store.writes) =
+            (true, base as i32, Scope::Dev, storage::EXPORT);
     }
 
     pub(super) fn barrier(&mut self, instr: &Instr) {
-        let (execution, scope, semantics) = (index::Scope::from(instr.imm[0]), index::Scope::from(instr.imm[1]), instr.imm[2]);
+        let (execution, scope, semantics) =
+            (index::Scope::from(instr.imm[0]), index::Scope::from(instr.imm[1]), instr.imm[2]);
         // One wave's accesses stay in order, and a workgroup shares its compute unit's cache.
         let has_other_waves = self.launch.invocations() > self.launch.wave_size;
         let is_wide = |scope: index::Scope| scope >= index::Scope::Workgroup && has_other_waves;
@@ -249,7 +288,11 @@ impl Selector<'_> {
         let ordered = storage::GLOBAL | storage::SHARED;
         self.push(Inst::new(s_nop, Operand::None, &[]).with_role(Role::Placeholder)).writes = ordered;
         for opcode in opcodes {
-            let inst = self.emit(opcode, Operand::None, if opcode == s_barrier_signal { &[Operand::Const(u32::MAX)] } else { &[] });
+            let inst = self.emit(
+                opcode,
+                Operand::None,
+                if opcode == s_barrier_signal { &[Operand::Const(u32::MAX)] } else { &[] },
+            );
             inst.writes = ordered;
             match opcode {
                 s_barrier_wait => inst.mods.imm = u16::MAX,

@@ -33,7 +33,7 @@ struct Selector<'a> {
     structure: Structure,
     divergence: Divergence,
     uses: Uses,
-    
+
     /// The values that live in VGPRs, and the Booleans that are valid only in active lanes.
     in_lanes: EntitySet<Value>,
 
@@ -74,7 +74,7 @@ pub fn select(shader: &Shader, launch: &Launch, robust: bool, fusions: &mut Fusi
         in_lanes: banks::values_in_lanes(shader, &divergence),
         divergence,
         uses: Uses::new(shader),
-        
+
         program,
         layout: Default::default(),
         homes: SecondaryMap::with_capacity(shader.value_count()),
@@ -102,11 +102,12 @@ impl Selector<'_> {
         let mut defined: Vec<(Reg, Operand)> = vec![];
         for (value, instr) in self.shader.iter() {
             let Some(reg) = Argument::of(instr).map(|argument| self.launch.register_of(argument)) else { continue };
-            self.homes[value] = defined.iter().find(|(known, _)| *known == reg).map(|&(_, home)| home).unwrap_or_else(|| {
-                let home = self.argument(reg);
-                defined.push((reg, home));
-                home
-            });
+            self.homes[value] =
+                defined.iter().find(|(known, _)| *known == reg).map(|&(_, home)| home).unwrap_or_else(|| {
+                    let home = self.argument(reg);
+                    defined.push((reg, home));
+                    home
+                });
         }
         match self.launch.stage {
             Stage::Fragment => self.fragment_prologue(),
@@ -137,7 +138,7 @@ impl Selector<'_> {
         }
         match instr.op {
             Op::Vec => self.place_address(value),
- Op::Mov | Op::Phi | Op::ScalarArg | Op::VectorArg => {}
+            Op::Mov | Op::Phi | Op::ScalarArg | Op::VectorArg => {}
             op if op.is(Props::ALU) && instr.bits == 1 => self.boolean(value)?,
             op if op.is(Props::ALU) => self.alu(value)?,
             op if op.is(Props::CONTROL) => self.control_flow(at, value),

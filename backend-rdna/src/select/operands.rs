@@ -116,7 +116,11 @@ impl Selector<'_> {
 
     /// Operand `i` of `opcode`.
     pub(super) fn source_for(&mut self, opcode: Opcode, i: usize, src: Src) -> Source {
-        if opcode.info().srcs[i] == Kind::F32 || (opcode == Opcode::v_cndmask_b32 && i < 2) { self.float_source(src) } else { self.get(src).into() }
+        if opcode.info().srcs[i] == Kind::F32 || (opcode == Opcode::v_cndmask_b32 && i < 2) {
+            self.float_source(src)
+        } else {
+            self.get(src).into()
+        }
     }
 
     /// These words in adjacent registers of one bank. Absent words stay unwritten.
@@ -155,7 +159,8 @@ impl Selector<'_> {
         let offset = usize::from(first.offset);
         let is_aligned = bank == Bank::Vector || offset % scalar_alignment(words.len()) == 0;
         let fits = first.bank == bank && is_aligned && offset + words.len() <= first.group_size.into();
-        (fits && words.iter().enumerate().all(|(i, &word)| word == words[0].word(i))).then(|| words[0].slice(0, words.len()))
+        (fits && words.iter().enumerate().all(|(i, &word)| word == words[0].word(i)))
+            .then(|| words[0].slice(0, words.len()))
     }
 
     pub(super) fn words(&self, src: Src) -> SmallVec<[Operand; 8]> {
@@ -168,7 +173,10 @@ impl Selector<'_> {
 
     /// The value must be the same in all active lanes.
     pub(super) fn in_sgprs(&mut self, src: Src) -> Operand {
-        if self.shader.op(src) == Op::Vec && self.homes[src.value()] != Operand::None && src == self.shader.whole(src.value()) {
+        if self.shader.op(src) == Op::Vec
+            && self.homes[src.value()] != Operand::None
+            && src == self.shader.whole(src.value())
+        {
             return self.homes[src.value()];
         }
         self.gather(&self.words(src), Bank::Scalar)
@@ -176,7 +184,10 @@ impl Selector<'_> {
 
     /// Vectors are gathered where they are used, except that a widened pointer is worth keeping for all its uses.
     pub(super) fn place_address(&mut self, vector: Value) {
-        if let &[low, high] = self.shader.srcs(vector) && self.shader.op(low) == Op::ScalarArg && self.shader.as_u32(high) == Some(crate::abi::ADDRESS_HIGH) {
+        if let &[low, high] = self.shader.srcs(vector)
+            && self.shader.op(low) == Op::ScalarArg
+            && self.shader.as_u32(high) == Some(crate::abi::ADDRESS_HIGH)
+        {
             self.homes[vector] = self.fresh_copy(&[self.get(low), self.get(high)], Bank::Scalar);
         }
     }
@@ -192,7 +203,8 @@ impl Selector<'_> {
         let mut bus = SmallVec::<[Operand; 3]>::new();
         // A lane mask comes last, and cannot move to a VGPR.
         sources.iter().rposition(|&Source { operand, .. }| {
-            let is_free = self.program.is_vector(operand) || (matches!(operand, Operand::Const(_)) && !operand.is_literal());
+            let is_free =
+                self.program.is_vector(operand) || (matches!(operand, Operand::Const(_)) && !operand.is_literal());
             if is_free || bus.contains(&operand) {
                 return false;
             }
@@ -206,7 +218,10 @@ impl Selector<'_> {
     pub(super) fn valu(&mut self, mut opcode: Opcode, def: Operand, sources: &[Source]) -> &mut Inst {
         let mut sources = SmallVec::<[Source; 3]>::from_slice(sources);
         // An accumulator in a VGPR can become the result.
-        if opcode == Opcode::v_fma_f32 && self.overflows_bus(&sources).is_some() && !self.program.is_vector(sources[2].operand) {
+        if opcode == Opcode::v_fma_f32
+            && self.overflows_bus(&sources).is_some()
+            && !self.program.is_vector(sources[2].operand)
+        {
             sources[2].operand = self.gather(&[sources[2].operand], Bank::Vector);
         }
         while let Some(i) = self.overflows_bus(&sources) {
@@ -220,7 +235,8 @@ impl Selector<'_> {
             sources.swap(0, 1);
             opcode = swapped;
         }
-        let mut inst = Inst::new(opcode, def, &sources.iter().map(|source| source.operand).collect::<SmallVec<[_; 3]>>());
+        let mut inst =
+            Inst::new(opcode, def, &sources.iter().map(|source| source.operand).collect::<SmallVec<[_; 3]>>());
         for (i, source) in sources.iter().enumerate() {
             inst.mods.neg |= u8::from(source.neg) << i;
             inst.mods.abs |= u8::from(source.abs) << i;

@@ -18,14 +18,19 @@ impl Selector<'_> {
         if !self.layout.lane_falls || phis.is_empty() {
             return;
         }
-        let mut moves: Vec<(Operand, Operand)> =
-            phis.iter().filter(|&&phi| !(merges && self.is_merged_mask(phi))).map(|&phi| (self.homes[phi], self.find(self.shader.src(phi, edge)))).collect();
+        let mut moves: Vec<(Operand, Operand)> = phis
+            .iter()
+            .filter(|&&phi| !(merges && self.is_merged_mask(phi)))
+            .map(|&phi| (self.homes[phi], self.find(self.shader.src(phi, edge))))
+            .collect();
         moves.retain(|(to, from)| to != from);
         // On a back edge, an operand may be one of the phis, whose temps were made in one run. It is set aside first.
         let temp_of = |operand: Operand| operand.temps().next();
         let overwritten = temp_of(self.homes[phis[0]])..=temp_of(self.homes[phis[phis.len() - 1]]);
         for (_, from) in moves.iter_mut().filter(|(_, from)| overwritten.contains(&temp_of(*from))) {
-            let aside = self.program.new_temps(if self.program.is_vector(*from) { Bank::Vector } else { Bank::Scalar }, from.temps().len());
+            let aside = self
+                .program
+                .new_temps(if self.program.is_vector(*from) { Bank::Vector } else { Bank::Scalar }, from.temps().len());
             self.copy(aside, *from);
             *from = aside;
         }

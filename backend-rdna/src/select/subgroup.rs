@@ -12,7 +12,9 @@ impl Selector<'_> {
     pub(super) fn subgroup(&mut self, value: Value) -> Result<(), Error> {
         let (instr, src) = (&self.shader[value], self.shader.src(value, 0));
         let (x, exec) = (self.get(src.lane(0)), self.exec());
-        if matches!(instr.op, Op::QuadSwizzle | Op::ReadFirstInvocation | Op::ReadInvocation) && !self.program.is_vector(x) {
+        if matches!(instr.op, Op::QuadSwizzle | Op::ReadFirstInvocation | Op::ReadInvocation)
+            && !self.program.is_vector(x)
+        {
             self.homes[value] = x;
             return Ok(());
         }
@@ -44,7 +46,11 @@ impl Selector<'_> {
             Op::Elect => {
                 let first = self.new_sgpr();
                 self.mask_op(Mask::FirstLane, first, &[exec]);
-                self.emit([Opcode::s_lshl_b32, Opcode::s_lshl_b64][self.mask_size() - 1], def, &[Operand::Const(1), first]);
+                self.emit(
+                    [Opcode::s_lshl_b32, Opcode::s_lshl_b64][self.mask_size() - 1],
+                    def,
+                    &[Operand::Const(1), first],
+                );
             }
             Op::Mbcnt => {
                 let low = if self.mask_size() == 1 { def } else { self.new_vgpr() };

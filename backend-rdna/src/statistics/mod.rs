@@ -46,7 +46,8 @@ pub fn count(binary: &mut Binary, target: &Target, before_scheduling: Demand, al
             if let Some(kind @ (accesses, clauses)) = memory_kind(line) {
                 let mut run = block.lines[..at].iter().rev().take_while(|earlier| memory_kind(earlier) == Some(kind));
                 statistics[accesses] += 1;
-                statistics[clauses] += u64::from(!run.any(|earlier| share_clause(&earlier.instruction, &line.instruction)));
+                statistics[clauses] +=
+                    u64::from(!run.any(|earlier| share_clause(&earlier.instruction, &line.instruction)));
             }
         }
     }
@@ -62,7 +63,12 @@ fn memory_kind(line: &Line) -> Option<(rdnac_fossil::Statistic, rdnac_fossil::St
 fn interface(launch: &Launch) -> (u32, u32) {
     const DEPTH_TARGET: u32 = 8;
     let channels = |is_depth: bool| -> u32 {
-        launch.exports.iter().filter(|export| (export.target == DEPTH_TARGET) == is_depth).map(|export| export.channels.count_ones()).sum()
+        launch
+            .exports
+            .iter()
+            .filter(|export| (export.target == DEPTH_TARGET) == is_depth)
+            .map(|export| export.channels.count_ones())
+            .sum()
     };
     match launch.stage {
         Stage::Vertex => (launch.vertex_inputs.len() as u32, launch.parameters.len() as u32),

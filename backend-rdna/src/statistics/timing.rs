@@ -54,7 +54,10 @@ pub fn estimate(code: &Code, launch: &Launch, waves: u32) -> (u64, u64) {
         wave.enter(std::mem::take(&mut carries[index]));
         block.lines.iter().for_each(|line| wave.run(line));
         latency += f64::from(block.weight) * f64::from(wave.clock);
-        usage.iter_mut().zip(wave.usage).for_each(|(total, cycles)| *total += f64::from(block.weight) * f64::from(cycles));
+        usage
+            .iter_mut()
+            .zip(wave.usage)
+            .for_each(|(total, cycles)| *total += f64::from(block.weight) * f64::from(cycles));
         let carry = wave.leave();
         for successor in code.successors(index).filter(|&successor| successor > index) {
             carries[successor].join(&carry, (block.weight / code.blocks[successor].weight).min(1.0));
@@ -67,7 +70,8 @@ pub fn estimate(code: &Code, launch: &Launch, waves: u32) -> (u64, u64) {
 
 impl Wave {
     fn enter(&mut self, carry: Carry) {
-        (self.clock, self.usage, self.units_free_at, self.counters) = (0, Default::default(), carry.units, carry.counters);
+        (self.clock, self.usage, self.units_free_at, self.counters) =
+            (0, Default::default(), carry.units, carry.counters);
         for (register, cycles) in carry.registers {
             self.ready_at[usize::from(register)] = self.ready_at[usize::from(register)].max(cycles);
             self.written.push(register);
@@ -76,7 +80,10 @@ impl Wave {
 
     fn leave(&mut self) -> Carry {
         let left = |time: u32| time.saturating_sub(self.clock);
-        let registers = self.written.drain(..).map(|register| (register, left(std::mem::take(&mut self.ready_at[usize::from(register)]))));
+        let registers = self
+            .written
+            .drain(..)
+            .map(|register| (register, left(std::mem::take(&mut self.ready_at[usize::from(register)]))));
         let registers = registers.filter(|&(_, cycles)| cycles > 0).collect();
         self.counters.iter_mut().flatten().for_each(|time| *time = left(*time));
         Carry { units: self.units_free_at.map(left), registers, counters: std::mem::take(&mut self.counters) }
@@ -97,13 +104,20 @@ impl Wave {
         }
         counter.into_iter().for_each(|counter| self.wait(counter, counter.max() - 1));
 
-        let reads_exec = opcode.is_salu() && opcode.writes_exec() || matches!(opcode, Opcode::s_cbranch_execz | Opcode::s_cbranch_execnz);
-        let implicit = [(opcode.reads_scc(), Reg::SCC), (reads_exec, Reg::EXEC), (opcode.format() == Format::Dsdir, Reg::M0)];
-        for register in line.reads().flat_map(|(first, end)| first..end).chain(implicit.into_iter().filter_map(|(reads, reg)| reads.then_some(reg.0))) {
+        let reads_exec = opcode.is_salu() && opcode.writes_exec()
+            || matches!(opcode, Opcode::s_cbranch_execz | Opcode::s_cbranch_execnz);
+        let implicit =
+            [(opcode.reads_scc(), Reg::SCC), (reads_exec, Reg::EXEC), (opcode.format() == Format::Dsdir, Reg::M0)];
+        for register in line
+            .reads()
+            .flat_map(|(first, end)| first..end)
+            .chain(implicit.into_iter().filter_map(|(reads, reg)| reads.then_some(reg.0)))
+        {
             self.clock = self.clock.max(self.ready_at[usize::from(register)]);
         }
 
-        let is_vector = !matches!(cost.class, Class::Salu | Class::SaluFloat | Class::Smem | Class::Branch | Class::Free);
+        let is_vector =
+            !matches!(cost.class, Class::Salu | Class::SaluFloat | Class::Smem | Class::Branch | Class::Free);
         let mut start = 0;
         for _ in 0..1 + usize::from(self.has_two_halves && is_vector && !instruction.is_single_pass()) {
             start = cost.units.iter().map(|&(unit, _)| self.units_free_at[unit as usize]).fold(self.clock, u32::max);
@@ -125,7 +139,9 @@ impl Wave {
             };
             self.counters[counter as usize].push(self.clock + cycles);
         }
-        let implicit = [(opcode.writes_scc(), Reg::SCC), (opcode.writes_exec(), Reg::EXEC)].into_iter().filter_map(|(writes, reg)| writes.then_some(reg.0));
+        let implicit = [(opcode.writes_scc(), Reg::SCC), (opcode.writes_exec(), Reg::EXEC)]
+            .into_iter()
+            .filter_map(|(writes, reg)| writes.then_some(reg.0));
         for register in line.writes().flat_map(|(first, end)| first..end).chain(implicit) {
             let ready_at = &mut self.ready_at[usize::from(register)];
             self.written.extend((*ready_at == 0).then_some(register));

@@ -19,7 +19,8 @@ pub fn fast_math(mask: u32) -> Flags {
         (FPFastMathMode::ALLOW_REASSOC, Flags::NO_REASSOC),
         (FPFastMathMode::ALLOW_TRANSFORM, Flags::NO_TRANSFORM),
     ];
-    let withheld = permissions.into_iter().filter(|&(permission, _)| !mode.intersects(permission | FPFastMathMode::FAST));
+    let withheld =
+        permissions.into_iter().filter(|&(permission, _)| !mode.intersects(permission | FPFastMathMode::FAST));
     withheld.map(|(_, restriction)| restriction).collect()
 }
 
@@ -120,7 +121,8 @@ impl<'b> Translator<'b> {
         for (i, input) in inputs.iter().enumerate() {
             let src = self.src(inst, first + i)?;
             // Counts and exponents may have any width in SPIR-V.
-            let src = if input.bits == Some(32) && !op.info().is_float() { self.b.convert(Op::U2u, 32, src) } else { src };
+            let src =
+                if input.bits == Some(32) && !op.info().is_float() { self.b.convert(Op::U2u, 32, src) } else { src };
             let bits = input.bits.unwrap_or_else(|| *shared_bits.get_or_insert(self.b.bits(src)));
             if self.b.bits(src) != bits || (src.lanes() != 1 && src.lanes() != ty.lanes()) {
                 return Err(invalid!("the operands of %{} do not have matching types", inst.word(1)?));
@@ -138,7 +140,8 @@ impl<'b> Translator<'b> {
     pub(super) fn alu(&mut self, op: Spv, inst: Inst<'b>) -> Result<bool> {
         if let Some((op, form)) = direct(op) {
             let result = self.apply(op, inst, 2, matches!(form, Form::Swapped | Form::SwappedNegated))?;
-            let result = if matches!(form, Form::Negated | Form::SwappedNegated) { self.b.inot(result) } else { result };
+            let result =
+                if matches!(form, Form::Negated | Form::SwappedNegated) { self.b.inot(result) } else { result };
             return self.handled(inst, result);
         }
         let result = match op {
@@ -155,7 +158,11 @@ impl<'b> Translator<'b> {
                 let a = self.src(inst, 2)?;
                 self.b.flags = Flags::PRESERVE_NAN | Flags::PRESERVE_INF | Flags::EXACT;
                 let magnitude = self.b.fabs(a);
-                if op == Spv::IsNan { self.b.alu(Op::Fneu, &[a, a]) } else { self.b.alu_float(Op::Feq, magnitude, f64::INFINITY) }
+                if op == Spv::IsNan {
+                    self.b.alu(Op::Fneu, &[a, a])
+                } else {
+                    self.b.alu_float(Op::Feq, magnitude, f64::INFINITY)
+                }
             }
             Spv::IAddCarry => return self.pair(inst, Op::Iadd, Op::UaddCarry),
             Spv::ISubBorrow => return self.pair(inst, Op::Isub, Op::UsubBorrow),

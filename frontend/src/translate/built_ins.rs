@@ -72,7 +72,8 @@ impl Translator<'_> {
         let b = &mut self.b;
         let (zero, one, all) = (b.u32(0), b.u32(1), b.u32(u32::MAX));
         let own_word = b.alu_imm(Op::Ushr, own, 5);
-        let (in_word, past_word) = (b.alu_imm(Op::Ieq, own_word, word.into()), b.alu_imm(Op::Uge, own_word, u64::from(word) + 1));
+        let (in_word, past_word) =
+            (b.alu_imm(Op::Ieq, own_word, word.into()), b.alu_imm(Op::Uge, own_word, u64::from(word) + 1));
         let bit = b.alu(Op::Ishl, &[one, own]);
         let (below, elsewhere) = (b.isub(bit, one), b.bcsel(past_word, all, zero));
         let (equal, less) = (b.bcsel(in_word, bit, zero), b.bcsel(in_word, below, elsewhere));

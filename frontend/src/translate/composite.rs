@@ -31,7 +31,8 @@ impl<'b> Translator<'b> {
                 let all: Lanes = self.src(inst, 2)?.scalars().chain(self.src(inst, 3)?.scalars()).collect();
                 let bits = self.b.bits(all[0]);
                 let undefined = self.b.undef(bits);
-                let lanes: Lanes = inst.rest(4).iter().map(|&i| all.get(i as usize).copied().unwrap_or(undefined)).collect();
+                let lanes: Lanes =
+                    inst.rest(4).iter().map(|&i| all.get(i as usize).copied().unwrap_or(undefined)).collect();
                 Val::Leaf(self.vector(&lanes)?)
             }
             Spv::VectorExtractDynamic => {
@@ -60,7 +61,8 @@ impl<'b> Translator<'b> {
     }
 
     fn vector(&mut self, lanes: &[Src]) -> Result<Src> {
-        let fits = (1..=4).contains(&lanes.len()) && lanes.iter().all(|&lane| self.b.bits(lane) == self.b.bits(lanes[0]));
+        let fits =
+            (1..=4).contains(&lanes.len()) && lanes.iter().all(|&lane| self.b.bits(lane) == self.b.bits(lanes[0]));
         if fits { Ok(self.b.vec(lanes)) } else { Err(invalid!("a vector needs up to four components of one type")) }
     }
 
@@ -86,7 +88,9 @@ impl<'b> Translator<'b> {
     fn select(&mut self, condition: Src, then: Val<'b>, otherwise: Val<'b>) -> Result<Val<'b>> {
         match then {
             Val::Leaf(then) => Ok(Val::Leaf(self.b.bcsel(condition, then, otherwise.leaf()?))),
-            Val::Parts(parts) => self.parts(parts.len() as u32, |t, i| t.select(condition, then.part(i)?, otherwise.part(i)?)),
+            Val::Parts(parts) => {
+                self.parts(parts.len() as u32, |t, i| t.select(condition, then.part(i)?, otherwise.part(i)?))
+            }
             Val::Pointer(_) => Err(unsupported!("variable pointers")),
         }
     }

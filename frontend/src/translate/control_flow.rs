@@ -240,7 +240,11 @@ impl<'b> Translator<'b> {
     fn block(&mut self, label: Id, block: &Block<'b>, stop: Id) -> Result<Next> {
         for inst in block.body.clone() {
             self.instruction(inst)?;
-            within_limit("the number of instructions after inlining", self.b.value_count() as u64, limits::INSTRUCTIONS as u64)?;
+            within_limit(
+                "the number of instructions after inlining",
+                self.b.value_count() as u64,
+                limits::INSTRUCTIONS as u64,
+            )?;
         }
         let end = block.terminator;
         match end.op()? {

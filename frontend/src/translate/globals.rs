@@ -27,7 +27,10 @@ impl<'b> Translator<'b> {
                 Spv::Variable => self.declare_global(inst)?,
                 Spv::SpecConstantOp => {
                     let operands = [&[inst.word(0)?, inst.word(1)?], inst.rest(3)].concat();
-                    self.instruction(Inst { opcode: inst.word(2)? as u16, operands: self.arena.alloc_slice_copy(&operands) })?;
+                    self.instruction(Inst {
+                        opcode: inst.word(2)? as u16,
+                        operands: self.arena.alloc_slice_copy(&operands),
+                    })?;
                 }
                 Spv::Undef | Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.instruction(inst)?,
                 op if op.is_type() => self.declare_type(op, inst)?,
@@ -74,7 +77,9 @@ impl<'b> Translator<'b> {
     fn execution_mode(&mut self, inst: Inst) -> Result<()> {
         let width = || inst.word(2).map(|bits| (bits as usize / 32).min(2));
         match ExecutionMode::from_u32(inst.word(1)?) {
-            Some(ExecutionMode::LocalSize) => self.b.info.workgroup_size = [inst.word(2)?, inst.word(3)?, inst.word(4)?],
+            Some(ExecutionMode::LocalSize) => {
+                self.b.info.workgroup_size = [inst.word(2)?, inst.word(3)?, inst.word(4)?]
+            }
             Some(ExecutionMode::LocalSizeId) => {
                 for axis in 0..3 {
                     self.b.info.workgroup_size[axis] = self.constant(inst.word(2 + axis)?)?;
@@ -96,7 +101,8 @@ impl<'b> Translator<'b> {
 
     fn choose_sizes(&mut self, size_constant: Option<Src>) -> Result<()> {
         let is_compute = self.b.info.stage == Stage::Compute;
-        for (axis, lane) in size_constant.filter(|_| is_compute).into_iter().flat_map(Src::scalars).take(3).enumerate() {
+        for (axis, lane) in size_constant.filter(|_| is_compute).into_iter().flat_map(Src::scalars).take(3).enumerate()
+        {
             self.b.info.workgroup_size[axis] = self.b.as_u32(self.b.resolve(lane)).unwrap_or(0);
         }
         let info = &mut self.b.info;
@@ -117,7 +123,8 @@ impl<'b> Translator<'b> {
             32 => Ok(32),
             bits => Err(unsupported!("{bits}-bit types")),
         };
-        let count = || inst.word(2).ok().filter(|n| (2..=4).contains(n)).ok_or_else(|| invalid!("%{id} needs 2 to 4 parts"));
+        let count =
+            || inst.word(2).ok().filter(|n| (2..=4).contains(n)).ok_or_else(|| invalid!("%{id} needs 2 to 4 parts"));
         let kind = match op {
             Spv::TypeVoid | Spv::TypeFunction => Kind::NoValue,
             Spv::TypeBool => Kind::Scalar(Numeric::Uint, 1),
@@ -133,7 +140,9 @@ impl<'b> Translator<'b> {
                 length: (op == Spv::TypeArray).then(|| self.constant(inst.word(2)?)).transpose()?,
                 stride: self.decorations.of(id).array_stride,
             },
-            Spv::TypeStruct => Kind::Struct { members: self.members(inst)?, buffer_block: self.decorations.of(id).buffer_block },
+            Spv::TypeStruct => {
+                Kind::Struct { members: self.members(inst)?, buffer_block: self.decorations.of(id).buffer_block }
+            }
             Spv::TypePointer => Kind::Pointer(self.ty(inst.word(2)?)?),
             Spv::TypeImage => Kind::Image(self.image_type(inst)?),
             Spv::TypeSampler => Kind::Sampler,
@@ -148,7 +157,8 @@ impl<'b> Translator<'b> {
     fn members(&self, inst: Inst) -> Result<&'b [Member<'b>]> {
         let (mut first_element, mut end) = (0u32, 0u32);
         let mut members = bumpalo::collections::Vec::with_capacity_in(inst.rest(1).len(), self.arena);
-        for (&ty, decorated) in inst.rest(1).iter().zip(self.decorations.of_members(inst.word(0)?, inst.rest(1).len())) {
+        for (&ty, decorated) in inst.rest(1).iter().zip(self.decorations.of_members(inst.word(0)?, inst.rest(1).len()))
+        {
             let ty = self.ty(ty)?;
             let natural_offset = end.checked_next_multiple_of(ty.align).unwrap_or(u32::MAX);
             members.push(Member { ty, decorated, first_element, natural_offset });
@@ -178,8 +188,12 @@ impl<'b> Translator<'b> {
         let mut bits = match op {
             Spv::ConstantTrue | Spv::SpecConstantTrue => 1,
             Spv::ConstantFalse | Spv::SpecConstantFalse => 0,
-            Spv::Constant | Spv::SpecConstant => u64::from(inst.word(2)?) | u64::from(inst.rest(3).first().map_or(0, |&high| high)) << 32,
-            Spv::ConstantComposite | Spv::SpecConstantComposite => return self.composite(Spv::CompositeConstruct, inst).map(drop),
+            Spv::Constant | Spv::SpecConstant => {
+                u64::from(inst.word(2)?) | u64::from(inst.rest(3).first().map_or(0, |&high| high)) << 32
+            }
+            Spv::ConstantComposite | Spv::SpecConstantComposite => {
+                return self.composite(Spv::CompositeConstruct, inst).map(drop);
+            }
             Spv::ConstantNull => return self.filled(ty, true).and_then(|zero| self.result(inst, zero)),
             _ => return Err(unsupported!("constant Op{op:?}")),
         };
@@ -202,7 +216,10 @@ fn specialize(value: &SpecValue, ty: &Type) -> std::result::Result<u64, String> 
     let integer = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| i128::from_str_radix(hex, 16)).ok();
     let fits = |value: &i128| (-(1 << (ty.bits() - 1))..1 << ty.bits()).contains(value);
     let (bits, expected) = match (ty.numeric(), ty.bits()) {
-        (_, 1) => (text.parse().ok().or(integer.filter(|n| matches!(n, 0 | 1)).map(|n| n == 1)).map(u64::from), "true or false"),
+        (_, 1) => (
+            text.parse().ok().or(integer.filter(|n| matches!(n, 0 | 1)).map(|n| n == 1)).map(u64::from),
+            "true or false",
+        ),
         (Numeric::Float, bits) => (text.parse().ok().map(|number| Bits::from_f64(bits, number).value), "a number"),
         _ => (integer.filter(fits).map(|value| value as u64), "an integer that fits its type"),
     };

@@ -32,7 +32,9 @@ impl<'b> Translator<'b> {
             Spv::ImageSampleImplicitLod | Spv::ImageSampleExplicitLod => self.sample(inst, false, false)?,
             Spv::ImageSampleDrefImplicitLod | Spv::ImageSampleDrefExplicitLod => self.sample(inst, true, false)?,
             Spv::ImageSampleProjImplicitLod | Spv::ImageSampleProjExplicitLod => self.sample(inst, false, true)?,
-            Spv::ImageSampleProjDrefImplicitLod | Spv::ImageSampleProjDrefExplicitLod => self.sample(inst, true, true)?,
+            Spv::ImageSampleProjDrefImplicitLod | Spv::ImageSampleProjDrefExplicitLod => {
+                self.sample(inst, true, true)?
+            }
             Spv::ImageGather | Spv::ImageDrefGather => self.gather(inst, op == Spv::ImageDrefGather)?,
             Spv::ImageFetch | Spv::ImageRead => {
                 let access = self.texel_access(inst, 2, 4)?;
@@ -58,7 +60,9 @@ impl<'b> Translator<'b> {
                 access.srcs[tex::COORD] = first_lanes(self.src(inst, 3)?, access.image.dim.coordinates())?;
                 self.emit_access(&access, Instr::new(Op::TexQueryLod, 32, 2))
             }
-            Spv::ImageQuerySize | Spv::ImageQuerySizeLod | Spv::ImageQueryLevels | Spv::ImageQuerySamples => self.query(op, inst)?,
+            Spv::ImageQuerySize | Spv::ImageQuerySizeLod | Spv::ImageQueryLevels | Spv::ImageQuerySamples => {
+                self.query(op, inst)?
+            }
             _ => return Ok(false),
         };
         self.handled(inst, result)
@@ -185,14 +189,17 @@ impl<'b> Translator<'b> {
             coord = self.b.vec(&[pixel.lane(0), pixel.lane(1), layer]);
         }
         let coord = first_lanes(coord, texel_coordinates(access.image))?;
-        access.srcs[tex::COORD] =
-            self.b.vec_of(coord.lanes(), |b, i| if i < offset.lanes() { b.iadd(coord.lane(i), offset.lane(i)) } else { coord.lane(i) });
+        access.srcs[tex::COORD] = self.b.vec_of(coord.lanes(), |b, i| {
+            if i < offset.lanes() { b.iadd(coord.lane(i), offset.lane(i)) } else { coord.lane(i) }
+        });
         Ok(access)
     }
 
     /// A load, store or atomic through a texel pointer. `data` is the value, then the comparand.
     pub(super) fn access_texel(&mut self, pointer: &Pointer, instr: Instr, data: &[Src]) -> Src {
-        let Space::Texel { image, handle, coord, sample } = pointer.space else { unreachable!("the caller has matched it") };
+        let Space::Texel { image, handle, coord, sample } = pointer.space else {
+            unreachable!("the caller has matched it")
+        };
         let mut srcs = [Src::NONE; tex::COUNT];
         let coord = coord.select(0..coord.lanes().min(texel_coordinates(image)));
         (srcs[tex::IMAGE], srcs[tex::COORD], srcs[tex::LOD]) = (handle, coord, sample);

@@ -13,7 +13,10 @@ use rspirv::spirv::BuiltIn;
 /// Where one scalar of an interface variable comes from or goes.
 #[derive(Clone, Copy)]
 pub enum Place {
-    Slot { slot: u32, component: u32 },
+    Slot {
+        slot: u32,
+        component: u32,
+    },
     /// A built-in, and the scalar's index in it.
     BuiltIn(BuiltIn, u32),
 }
@@ -86,7 +89,9 @@ impl Flattener {
         if let Some(word) = decorated.built_in {
             let built_in = BuiltIn::from_u32(word).ok_or_else(|| unsupported!("built-in {word}"))?;
             let first = built_in_slot(built_in, self.is_output);
-            let place = |i| first.map_or(Place::BuiltIn(built_in, i), |first| Place::Slot { slot: first + i / 4, component: i % 4 });
+            let place = |i| {
+                first.map_or(Place::BuiltIn(built_in, i), |first| Place::Slot { slot: first + i / 4, component: i % 4 })
+            };
             if ty.elements > 8 {
                 return Err(invalid!("built-in {built_in:?} has {} components", ty.elements));
             }
@@ -97,7 +102,8 @@ impl Flattener {
                 return Err(invalid!("location {location}, component {} is out of range", decorated.component));
             }
             let slot = if decorated.blend_index == 1 { slot::SECOND_COLOR } else { location };
-            self.scalars.extend((0..ty.elements).map(|i| scalar(Place::Slot { slot, component: decorated.component + i })));
+            self.scalars
+                .extend((0..ty.elements).map(|i| scalar(Place::Slot { slot, component: decorated.component + i })));
             self.next_location = Some(location + 1);
         } else if let Kind::Struct { members, .. } = ty.kind {
             members.iter().try_for_each(|member| self.add(member.ty, &member.decorated, template))?;
@@ -113,8 +119,15 @@ impl<'b> Translator<'b> {
     fn flatten(&self, ty: &Type, decorated: &Decorated, is_output: bool) -> Result<&'b [Input]> {
         let mut flattener = Flattener { scalars: vec![], next_location: None, is_output };
         let place = Place::Slot { slot: 0, component: 0 };
-        let template =
-            Input { place, numeric: Numeric::Float, bits: 32, flat: false, linear: false, at: At::Center, invariant: false };
+        let template = Input {
+            place,
+            numeric: Numeric::Float,
+            bits: 32,
+            flat: false,
+            linear: false,
+            at: At::Center,
+            invariant: false,
+        };
         flattener.add(ty, decorated, template)?;
         Ok(self.arena.alloc_slice_copy(&flattener.scalars))
     }
@@ -123,8 +136,13 @@ impl<'b> Translator<'b> {
         let inputs = self.flatten(ty, decorated, false)?;
         for input in inputs.iter().filter(|_| self.b.info.stage == Stage::Vertex) {
             if let Place::Slot { slot, component } = input.place {
-                let attribute =
-                    VertexAttribute { binding: 0, offset: 16 * slot, components: 0, numeric: input.numeric, per_instance: false };
+                let attribute = VertexAttribute {
+                    binding: 0,
+                    offset: 16 * slot,
+                    components: 0,
+                    numeric: input.numeric,
+                    per_instance: false,
+                };
                 let attribute = self.state.vertex_attributes.entry(slot).or_insert(attribute);
                 attribute.components = attribute.components.max(component + 1);
             }
@@ -162,7 +180,8 @@ impl<'b> Translator<'b> {
         for candidate in 0..pointer.count {
             let first = pointer.offset as usize + (candidate * pointer.stride) as usize;
             let Some(scalars) = inputs.get(first..first + pointer.ty.lanes()) else { break };
-            let lanes: Result<smallvec::SmallVec<[Src; 4]>> = scalars.iter().map(|input| self.input_scalar(input, at)).collect();
+            let lanes: Result<smallvec::SmallVec<[Src; 4]>> =
+                scalars.iter().map(|input| self.input_scalar(input, at)).collect();
             let value = self.b.vec(&lanes?);
             result = Some(result.map_or(value, |earlier| {
                 let chosen = self.b.alu_imm(Op::Ieq, pointer.index, candidate.into());
@@ -184,8 +203,12 @@ impl<'b> Translator<'b> {
         let barycentrics = match at {
             None => self.b.emit(barycentric(Op::LoadBarycentric, input.at), &[]),
             Some(Interpolation::Centroid) => self.b.emit(barycentric(Op::LoadBarycentric, At::Centroid), &[]),
-            Some(Interpolation::Sample(sample)) => self.b.emit(barycentric(Op::LoadBarycentricAtSample, At::Center), &[sample]),
-            Some(Interpolation::Offset(offset)) => self.b.emit(barycentric(Op::LoadBarycentricAtOffset, At::Center), &[offset]),
+            Some(Interpolation::Sample(sample)) => {
+                self.b.emit(barycentric(Op::LoadBarycentricAtSample, At::Center), &[sample])
+            }
+            Some(Interpolation::Offset(offset)) => {
+                self.b.emit(barycentric(Op::LoadBarycentricAtOffset, At::Center), &[offset])
+            }
         };
         Ok(self.b.emit(Instr::new(Op::LoadInterpolatedInput, input.bits, 1).with_imm(imm), &[barycentrics]))
     }

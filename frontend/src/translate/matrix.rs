@@ -12,8 +12,13 @@ pub type Columns = SmallVec<[Src; 4]>;
 
 impl<'b> Translator<'b> {
     pub(super) fn matrix(&mut self, op: Spv, inst: Inst<'b>) -> Result<bool> {
-        use Spv::{MatrixTimesMatrix, MatrixTimesScalar, MatrixTimesVector, OuterProduct, Transpose, VectorTimesMatrix};
-        if !matches!(op, MatrixTimesVector | VectorTimesMatrix | MatrixTimesMatrix | MatrixTimesScalar | OuterProduct | Transpose) {
+        use Spv::{
+            MatrixTimesMatrix, MatrixTimesScalar, MatrixTimesVector, OuterProduct, Transpose, VectorTimesMatrix,
+        };
+        if !matches!(
+            op,
+            MatrixTimesVector | VectorTimesMatrix | MatrixTimesMatrix | MatrixTimesScalar | OuterProduct | Transpose
+        ) {
             return Ok(false);
         }
         self.set_flags(inst, self.ty(inst.word(0)?)?.bits())?;
@@ -40,7 +45,8 @@ impl<'b> Translator<'b> {
             Val::Parts(parts) => parts.iter().map(|part| part.leaf()).collect::<Result<_>>()?,
             other => [other.leaf()?].into_iter().collect(),
         };
-        let is_matrix = (1..=4).contains(&columns.len()) && columns.iter().all(|column| column.lanes() == columns[0].lanes());
+        let is_matrix =
+            (1..=4).contains(&columns.len()) && columns.iter().all(|column| column.lanes() == columns[0].lanes());
         if is_matrix { Ok(columns) } else { Err(invalid!("%{} is not a matrix", inst.word(i)?)) }
     }
 

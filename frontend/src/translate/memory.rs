@@ -93,10 +93,13 @@ impl<'b> Translator<'b> {
                     Kind::SampledImage(_) => &[Part::Image, Part::Sampler],
                     _ => return Err(invalid!("a uniform variable is outside any block")),
                 };
-                let handles: Vec<Src> = parts.iter().map(|&part| self.descriptor(&pointer, set, binding, part)).collect();
+                let handles: Vec<Src> =
+                    parts.iter().map(|&part| self.descriptor(&pointer, set, binding, part)).collect();
                 return Ok(Val::Leaf(self.b.vec(&handles)));
             }
-            Space::Texel { .. } => return Ok(Val::Leaf(self.access_texel(&pointer, Instr::new(Op::ImageLoad, 32, 1), &[]))),
+            Space::Texel { .. } => {
+                return Ok(Val::Leaf(self.access_texel(&pointer, Instr::new(Op::ImageLoad, 32, 1), &[])));
+            }
             Space::Uniform(handle) => (Op::LoadUbo, handle),
             Space::Storage(handle) => (Op::LoadSsbo, handle),
             Space::PushConstant => (Op::LoadPushConstant, Src::NONE),
@@ -145,7 +148,9 @@ impl<'b> Translator<'b> {
         let imm = [local, pointer.offset, pointer.stride, pointer.count];
         match data.get() {
             Some(data) => self.b.emit(Instr::effect(Op::StoreLocal).with_imm(imm), &[index, data]),
-            None => self.b.emit(Instr::new(Op::LoadLocal, pointer.ty.bits(), pointer.ty.lanes()).with_imm(imm), &[index]),
+            None => {
+                self.b.emit(Instr::new(Op::LoadLocal, pointer.ty.bits(), pointer.ty.lanes()).with_imm(imm), &[index])
+            }
         }
     }
 

@@ -129,7 +129,8 @@ impl<'b> Translator<'b> {
             Spv::Nop | Spv::AssumeTrueKHR => Ok(()),
             _ => {
                 // Each family says whether the instruction was its own.
-                let families = [Self::alu, Self::composite, Self::matrix, Self::image, Self::synchronization, Self::subgroup];
+                let families =
+                    [Self::alu, Self::composite, Self::matrix, Self::image, Self::synchronization, Self::subgroup];
                 for family in families {
                     if family(self, op, inst)? {
                         return Ok(());

@@ -20,13 +20,22 @@ pub enum Space<'b> {
     /// Offsets count scalars.
     Input(&'b [Input]),
     /// A binding, or an array of them. Offsets count descriptors.
-    Binding { set: u32, binding: u32, kind: DescriptorType },
+    Binding {
+        set: u32,
+        binding: u32,
+        kind: DescriptorType,
+    },
     /// Offsets count bytes, here and below.
     Uniform(Src),
     Storage(Src),
     PushConstant,
     Shared,
-    Texel { image: Image, handle: Src, coord: Src, sample: Src },
+    Texel {
+        image: Image,
+        handle: Src,
+        coord: Src,
+        sample: Src,
+    },
 }
 
 /// Points at `offset + index * stride`.
@@ -46,7 +55,16 @@ pub struct Pointer<'b> {
 
 impl<'b> Pointer<'b> {
     pub fn new(space: Space<'b>, ty: &'b Type<'b>) -> Self {
-        Pointer { space, ty, offset: 0, index: Src::NONE, stride: 0, count: 1, flags: Flags::empty(), matrix_steps: (None, None) }
+        Pointer {
+            space,
+            ty,
+            offset: 0,
+            index: Src::NONE,
+            stride: 0,
+            count: 1,
+            flags: Flags::empty(),
+            matrix_steps: (None, None),
+        }
     }
 
     /// The distance between the parts of an array, matrix or vector.
@@ -110,7 +128,8 @@ impl<'b> Translator<'b> {
                 self.any_image_flags |= access_flags(&decorated) - Flags::CAN_REORDER;
             }
         }
-        let is_interface = matches!(class, StorageClass::Input | StorageClass::Output) && self.entry.interface.contains(&id);
+        let is_interface =
+            matches!(class, StorageClass::Input | StorageClass::Output) && self.entry.interface.contains(&id);
         if is_interface || (class == StorageClass::Private && inst.operands.len() > 3) {
             return self.variable(inst);
         }
@@ -247,7 +266,9 @@ fn descriptor_type<'b>(class: StorageClass, ty: &'b Type<'b>) -> DescriptorType 
     match ty.innermost().kind {
         Kind::Image(Image { subpass: true, .. }) => DescriptorType::InputAttachment,
         Kind::Image(Image { dim: Dim::Buffer, storage: true, .. }) => DescriptorType::StorageTexelBuffer,
-        Kind::Image(image) | Kind::SampledImage(image) if image.dim == Dim::Buffer => DescriptorType::UniformTexelBuffer,
+        Kind::Image(image) | Kind::SampledImage(image) if image.dim == Dim::Buffer => {
+            DescriptorType::UniformTexelBuffer
+        }
         Kind::Image(Image { storage: true, .. }) => DescriptorType::StorageImage,
         Kind::Image(_) => DescriptorType::SampledImage,
         Kind::Sampler => DescriptorType::Sampler,

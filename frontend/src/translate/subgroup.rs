@@ -26,7 +26,9 @@ impl<'b> Translator<'b> {
                 let (ty, value) = self.typed(inst.word(first)?)?;
                 let firsts = self.broadcast(value.leaf()?, Src::NONE);
                 self.b.flags = Flags::PRESERVE_ALL;
-                let equal = self.b.alu(if ty.numeric() == Numeric::Float { Op::Feq } else { Op::Ieq }, &[value.leaf()?, firsts]);
+                let equal = self
+                    .b
+                    .alu(if ty.numeric() == Numeric::Float { Op::Feq } else { Op::Ieq }, &[value.leaf()?, firsts]);
                 let equal = self.reduce(Op::Ball2, equal);
                 self.vote_all(equal)
             }

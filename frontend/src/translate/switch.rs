@@ -34,7 +34,9 @@ impl<'b> Translator<'b> {
         }
         let switch = Switch { header, selector, cases: self.cases(default, &pairs)?, merge };
         let heads = (0..switch.cases.len()).filter(|&case| !switch.cases[case].is_fallen_into);
-        let chain = |head: usize| -> Vec<usize> { std::iter::successors(Some(head), |&case| switch.cases[case].falls_to).collect() };
+        let chain = |head: usize| -> Vec<usize> {
+            std::iter::successors(Some(head), |&case| switch.cases[case].falls_to).collect()
+        };
         let (with_default, tested): (Vec<_>, Vec<_>) = heads.map(chain).partition(|chain| chain.contains(&0));
         for chain in &tested {
             let enters = self.selects(&switch, chain);
@@ -45,13 +47,17 @@ impl<'b> Translator<'b> {
             self.b.marker(Op::Else);
             self.b.marker(Op::EndIf);
         }
-        let chain = with_default.first().ok_or_else(|| invalid!("the cases of the switch in %{header} form a cycle"))?;
+        let chain =
+            with_default.first().ok_or_else(|| invalid!("the cases of the switch in %{header} form a cycle"))?;
         Ok(if self.chain(&switch, chain)? { Next::Falls } else { Next::Gone })
     }
 
     fn case_labels(&self, inst: Inst) -> Vec<(u64, Id)> {
-        let is_wide = matches!(inst.word(0).and_then(|id| self.def(id)), Ok(super::value::Def::Value(ty, _)) if ty.bits() == 64);
-        let pair = |words: &[u32]| (u64::from(words[0]) | if is_wide { u64::from(words[1]) << 32 } else { 0 }, words[words.len() - 1]);
+        let is_wide =
+            matches!(inst.word(0).and_then(|id| self.def(id)), Ok(super::value::Def::Value(ty, _)) if ty.bits() == 64);
+        let pair = |words: &[u32]| {
+            (u64::from(words[0]) | if is_wide { u64::from(words[1]) << 32 } else { 0 }, words[words.len() - 1])
+        };
         inst.rest(2).chunks_exact(if is_wide { 3 } else { 2 }).map(pair).collect()
     }
 

@@ -47,7 +47,9 @@ impl<'b> Translator<'b> {
                 let is_helper = self.b.emit(Instr::new(Op::IsHelper, 1, 1), &[]);
                 return self.handled(inst, is_helper);
             }
-            _ if matches!(op, Spv::AtomicLoad | Spv::AtomicStore) || atomic_operation(op).is_some() => self.atomic(op, inst)?,
+            _ if matches!(op, Spv::AtomicLoad | Spv::AtomicStore) || atomic_operation(op).is_some() => {
+                self.atomic(op, inst)?
+            }
             _ => return Ok(false),
         }
         Ok(true)

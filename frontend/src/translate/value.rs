@@ -126,7 +126,11 @@ impl<'b> Translator<'b> {
     }
 
     /// A composite whose part `i` is `part(self, i)`.
-    pub(super) fn parts(&mut self, count: u32, mut part: impl FnMut(&mut Self, u32) -> Result<Val<'b>>) -> Result<Val<'b>> {
+    pub(super) fn parts(
+        &mut self,
+        count: u32,
+        mut part: impl FnMut(&mut Self, u32) -> Result<Val<'b>>,
+    ) -> Result<Val<'b>> {
         within_limit("the number of scalars in a value", count.into(), limits::ELEMENTS.into())?;
         let mut parts = bumpalo::collections::Vec::with_capacity_in(count as usize, self.arena);
         for i in 0..count {

@@ -3,7 +3,6 @@
 use crate::op::{Bits, Kind};
 use crate::{Op, Shader, Src, Value};
 
-
 /// Holds every result that is not NaN. The sign of zero is not tracked.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct FloatRange {
@@ -67,8 +66,8 @@ impl FloatRange {
 
     fn plus(self, other: FloatRange) -> FloatRange {
         let mut sum = self.either(other).with_bounds(self.min + other.min, self.max + other.max);
-        sum.maybe_nan |= (self.max == INFINITY && other.min == -INFINITY)
-            || (self.min == -INFINITY && other.max == INFINITY);
+        sum.maybe_nan |=
+            (self.max == INFINITY && other.min == -INFINITY) || (self.min == -INFINITY && other.max == INFINITY);
         sum
     }
 
@@ -118,7 +117,9 @@ impl Query<'_> {
         match self.shader.as_constant(src).map(Bits::to_f64) {
             Some(value) if value.is_nan() => FloatRange::default(),
             Some(value) => FloatRange { min: value, max: value, maybe_nan: false, integral: value.floor() == value },
-            None => self.derive(src.value()).map_or_else(FloatRange::default, |range| range.rounded(self.shader.bits(src))),
+            None => {
+                self.derive(src.value()).map_or_else(FloatRange::default, |range| range.rounded(self.shader.bits(src)))
+            }
         }
     }
 
@@ -126,14 +127,18 @@ impl Query<'_> {
         let (shader, instr, srcs) = (self.shader, &self.shader[value], self.shader.srcs(value));
         self.fuel = self.fuel.checked_sub(1).filter(|_| instr.lanes == 1 && instr.bits >= 16)?;
         if matches!(instr.op, Op::Phi | Op::Bcsel) {
-            return srcs[usize::from(instr.op == Op::Bcsel)..].iter().map(|&src| self.range(src)).reduce(FloatRange::either);
+            return srcs[usize::from(instr.op == Op::Bcsel)..]
+                .iter()
+                .map(|&src| self.range(src))
+                .reduce(FloatRange::either);
         }
         let mut ranges = [FloatRange::default(); 3];
         for (i, _) in instr.op.info().inputs.iter().enumerate().filter(|(_, input)| input.kind == Kind::Float) {
             ranges[i] = if i == 1 && srcs[0] == srcs[1] { ranges[0] } else { self.range(srcs[i]) };
         }
         let src = |i: usize| ranges[i];
-        let product = || if srcs[0] == srcs[1] { src(0).magnitude().times(src(0).magnitude()) } else { src(0).times(src(1)) };
+        let product =
+            || if srcs[0] == srcs[1] { src(0).magnitude().times(src(0).magnitude()) } else { src(0).times(src(1)) };
         let rounded = |round: fn(f64) -> f64| {
             FloatRange { integral: true, ..src(0) }.with_bounds(round(src(0).min), round(src(0).max))
         };

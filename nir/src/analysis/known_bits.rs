@@ -80,18 +80,16 @@ fn derive(shader: &Shader, value: Value, facts: &mut impl FnMut(Src) -> IntFacts
         return None;
     }
     let all = Bits::mask(instr.bits);
-    
+
     let count = |i: usize| shader.as_u32(srcs[i]).map(|count| (count % u32::from(instr.bits)) as u8);
     // A bound past the width means that the operation may wrap.
-    let bounded = |low_zeros: u8, max: u128| IntFacts {
-        low_zeros: low_zeros.min(instr.bits),
-        max: max.min(all.into()) as u64,
-    };
+    let bounded =
+        |low_zeros: u8, max: u128| IntFacts { low_zeros: low_zeros.min(instr.bits), max: max.min(all.into()) as u64 };
     let wide = |facts: IntFacts| u128::from(facts.max);
     Some(match instr.op {
         Op::Mov | Op::CloseLoop | Op::ReadFirstInvocation | Op::ReadInvocation => facts(srcs[0]),
         Op::Bcsel => facts(srcs[1]).either(facts(srcs[2])),
-        
+
         Op::Umax | Op::Imax | Op::Imin => facts(srcs[0]).either(facts(srcs[1])),
         Op::Umin => {
             let (a, b) = (facts(srcs[0]), facts(srcs[1]));
@@ -132,9 +130,9 @@ fn derive(shader: &Shader, value: Value, facts: &mut impl FnMut(Src) -> IntFacts
         Op::ExtractU8 => IntFacts::at_most(0xff),
         Op::ExtractU16 => IntFacts::at_most(0xffff),
         Op::U2u => {
-let a = facts(srcs[0]);
-bounded(a.low_zeros, wide(a))
-}
+            let a = facts(srcs[0]);
+            bounded(a.low_zeros, wide(a))
+        }
         Op::B2i | Op::UaddCarry | Op::UsubBorrow => IntFacts::at_most(1),
         Op::BitCount => IntFacts::at_most(shader.bits(srcs[0]).into()),
         Op::Mbcnt => bounded(0, wide(facts(srcs[1])) + u128::from(info.wave_size) - 1),

@@ -84,7 +84,7 @@ impl Uses {
     pub fn inherit(&mut self, from: Value, to: Value) {
         let (from, to) = (self.0[from], &mut self.0[to]);
         to.count += from.count;
-        
+
         to.kinds |= from.kinds;
         to.lanes |= from.lanes;
         to.bits |= from.bits;

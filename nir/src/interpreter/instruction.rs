@@ -21,7 +21,8 @@ impl Subgroup<'_> {
                 _ if self.compute(value, slot, result) => {}
                 _ if instr.has_side_effects() && self.helpers >> slot & 1 != 0 => result.fill(None),
                 _ => {
-                    let call = Call { shader, value, instr, invocation: self.first + slot as u32, subgroup: self, slot };
+                    let call =
+                        Call { shader, value, instr, invocation: self.first + slot as u32, subgroup: self, slot };
                     environment.intrinsic(&call, result)?;
                 }
             }
@@ -113,7 +114,10 @@ impl Subgroup<'_> {
                 }
                 Op::Mbcnt => (|| {
                     let mask = self.read(srcs[0].lane(0), slot)? | self.read(srcs[0].lane(1), slot)? << 32;
-                    Some((self.read(srcs[1], slot)? + u64::from((mask & !(u64::MAX << slot)).count_ones())) & 0xffff_ffff)
+                    Some(
+                        (self.read(srcs[1], slot)? + u64::from((mask & !(u64::MAX << slot)).count_ones()))
+                            & 0xffff_ffff,
+                    )
                 })(),
                 Op::InvocationBelow => {
                     self.read(srcs[0], slot).map(|count| ((slot as u64) < count >> instr.base() & 127).into())

@@ -102,7 +102,8 @@ impl<'a> Interpreter<'a> {
     pub fn run(&self, invocations: u32, environment: &mut dyn Environment, steps: &mut u64) -> Result<(), Stop> {
         let size = self.shader.info.wave_size;
         let firsts = (0..invocations).step_by(size as usize);
-        let mut running: Vec<_> = firsts.map(|first| Subgroup::new(self, first, size.min(invocations - first))).collect();
+        let mut running: Vec<_> =
+            firsts.map(|first| Subgroup::new(self, first, size.min(invocations - first))).collect();
         loop {
             let barriers: Result<Vec<_>, _> = running.iter_mut().map(|group| group.run(environment, steps)).collect();
             match itertools::Itertools::all_equal_value(&mut barriers?.into_iter()) {

@@ -18,7 +18,11 @@ pub fn evaluate(op: Op, bits: u8, srcs: &[Bits], info: &Info) -> Bits {
 }
 
 /// A reduction, given the operands of each lane in turn and a way to apply an operation.
-pub fn reduce<S: Copy>(op: Op, operands: impl Fn(usize, usize) -> S, mut apply: impl FnMut(Op, &[S]) -> S) -> Option<S> {
+pub fn reduce<S: Copy>(
+    op: Op,
+    operands: impl Fn(usize, usize) -> S,
+    mut apply: impl FnMut(Op, &[S]) -> S,
+) -> Option<S> {
     let (lanes, each, join) = op.reduction()?;
     let arity = each.info().inputs.len();
     let mut result = None;

@@ -74,8 +74,13 @@ impl<'a> Parser<'a> {
             "" => return Ok(()),
             "shader" => return self.header(rest),
             "local" => {
-                let (elements, bits) = rest.trim_end_matches(" mixed").split_once(" x ").ok_or("expected `N x BITS`")?;
-                self.shader.locals.push(Local { elements: word(elements)?, bits: width(bits)?, mixed: rest.ends_with("mixed") });
+                let (elements, bits) =
+                    rest.trim_end_matches(" mixed").split_once(" x ").ok_or("expected `N x BITS`")?;
+                self.shader.locals.push(Local {
+                    elements: word(elements)?,
+                    bits: width(bits)?,
+                    mixed: rest.ends_with("mixed"),
+                });
                 return Ok(());
             }
             "data" => {

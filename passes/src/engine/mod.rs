@@ -50,13 +50,14 @@ impl Rules {
         let mut is_disabled = vec![false; set.rules.len()];
         for pattern in &options.disabled {
             let glob = WildMatch::new(pattern);
-            let mut matched = set.rules.iter().zip(&mut is_disabled).filter(|(rule, _)| glob.matches(set.name(rule))).peekable();
+            let mut matched =
+                set.rules.iter().zip(&mut is_disabled).filter(|(rule, _)| glob.matches(set.name(rule))).peekable();
             if matched.peek().is_none() {
                 let hint = rdnac_rules::suggestion(pattern, set.rules.iter().map(|rule| set.name(rule)));
                 return Err(RuleError::NoSuchRule { pattern: pattern.clone(), hint });
             }
             for (rule, is_disabled) in matched {
-*is_disabled = true;
+                *is_disabled = true;
                 if rule.required && set.applies(rule, options.target) {
                     return Err(RuleError::Required { pattern: pattern.clone(), rule: set.name(rule).into() });
                 }
@@ -64,7 +65,13 @@ impl Rules {
         }
         let mut enabled = [[(); 3]; 2].map(|phases| phases.map(|()| vec![0; set.index.variants.len().div_ceil(64)]));
         let mut reads_uses = [false; 3];
-        for (i, variant) in set.index.variants.iter().enumerate().filter(|(_, variant)| set.rules[variant.rule as usize].required || !options.only_required) {
+        for (i, variant) in set
+            .index
+            .variants
+            .iter()
+            .enumerate()
+            .filter(|(_, variant)| set.rules[variant.rule as usize].required || !options.only_required)
+        {
             let rule = &set.rules[variant.rule as usize];
             for (enabled, mode) in enabled.iter_mut().zip([TargetOptions::empty(), TargetOptions::FLUSH_DENORMS]) {
                 enabled[rule.phase as usize][i / 64] |= u64::from(set.applies(rule, options.target | mode)) << (i % 64);

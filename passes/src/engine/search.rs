@@ -41,7 +41,8 @@ struct Search<'a> {
 impl<'a> Matcher<'a> {
     pub fn new(rules: &'a Rules, phase: Phase, shader: &Shader) -> Self {
         let enabled = &rules.enabled[usize::from(shader.info.denorms.contains(&DenormMode::Flush))][phase as usize];
-        let found = Match { rule: 0, variables: [Src::NONE; MAX_VARIABLES], classes: [0; MAX_CLASSES], flags: Flags::empty() };
+        let found =
+            Match { rule: 0, variables: [Src::NONE; MAX_VARIABLES], classes: [0; MAX_CLASSES], flags: Flags::empty() };
         Matcher { rules, enabled, found, conditions: vec![], blocked: vec![] }
     }
 
@@ -59,12 +60,14 @@ impl<'a> Matcher<'a> {
             let has_shape = (rule.required || !only_required)
                 && search.matches(rule.search.end - 1, shader.whole(value))
                 && (rule.guard.is_empty() || (0..shader[value].lanes()).all(|lane| search.guard_holds(rule, lane)));
-            has_shape && self.conditions.iter().all(|&(node, src)| {
-                let Node { condition: Some(condition), kind, .. } = nodes[usize::from(node)] else { return true };
-                let answer = answer(condition, shader, uses, src, kind, self.found.flags);
-                self.blocked.extend((answer == Answer::NotWithTheseUses).then_some((value, condition, src)));
-                answer == Answer::Yes
-}) && !self.rules.is_disabled[variant.rule as usize]
+            has_shape
+                && self.conditions.iter().all(|&(node, src)| {
+                    let Node { condition: Some(condition), kind, .. } = nodes[usize::from(node)] else { return true };
+                    let answer = answer(condition, shader, uses, src, kind, self.found.flags);
+                    self.blocked.extend((answer == Answer::NotWithTheseUses).then_some((value, condition, src)));
+                    answer == Answer::Yes
+                })
+                && !self.rules.is_disabled[variant.rule as usize]
         })?;
         self.found.rule = variant.rule;
         Some(&self.found)
@@ -87,7 +90,8 @@ impl Search<'_> {
         let fits = match node.term {
             Term::Operation { op, operands, arity, flags, swap } => {
                 let srcs = shader.srcs(src.value());
-                let is_named_lane = node.swizzle_lanes == 0 || node.lanes().eq(src.scalars().map(|lane| lane.swizzle(0)));
+                let is_named_lane =
+                    node.swizzle_lanes == 0 || node.lanes().eq(src.scalars().map(|lane| lane.swizzle(0)));
                 if instr.op != op || instr.flags.bits() & flags != 0 || srcs.len() != arity.into() || !is_named_lane {
                     return false;
                 }
@@ -98,7 +102,10 @@ impl Search<'_> {
                     && (0..srcs.len()).all(|i| {
                         let operand = srcs[if i < 2 { i ^ swapped } else { i }];
                         let lanes = src.scalars().map(|lane| lane.swizzle(0));
-                        self.matches(operands[i], if keeps_operands || op == Op::Vec { operand } else { operand.select(lanes) })
+                        self.matches(
+                            operands[i],
+                            if keeps_operands || op == Op::Vec { operand } else { operand.select(lanes) },
+                        )
                     })
             }
             Term::Variable { index, constant } => {
@@ -113,9 +120,9 @@ impl Search<'_> {
             }
         };
         if fits && node.condition.is_some() {
-self.conditions.push((at, src));
-}
-fits
+            self.conditions.push((at, src));
+        }
+        fits
     }
 
     fn guard_holds(&self, rule: &Rule, lane: usize) -> bool {

@@ -44,7 +44,9 @@ pub fn lower_locals(shader: &mut Shader) -> bool {
             Home::Registers => select(b, value),
             Home::ConstantData(_) if !is_load => return false,
             Home::ConstantData(offset) => in_memory(b, value, Op::LoadConstant, offset),
-            Home::Scratch(offset) => in_memory(b, value, if is_load { Op::LoadScratch } else { Op::StoreScratch }, offset),
+            Home::Scratch(offset) => {
+                in_memory(b, value, if is_load { Op::LoadScratch } else { Op::StoreScratch }, offset)
+            }
         };
         if is_load {
             b.replace(value, result);
@@ -66,7 +68,10 @@ fn usages(shader: &Shader) -> Vec<Usage> {
         usage.table.resize(shader.locals[local].elements as usize, None);
         // Reading an element before it is written is undefined, so the order of the stores does not matter.
         for (i, lane) in data.scalars().enumerate() {
-            match (element.and_then(|element| usage.table.get_mut(element + i)), shader.as_constant(shader.resolve(lane))) {
+            match (
+                element.and_then(|element| usage.table.get_mut(element + i)),
+                shader.as_constant(shader.resolve(lane)),
+            ) {
                 (Some(entry), Some(constant)) => usage.varies |= *entry.get_or_insert(constant) != constant,
                 _ => usage.varies = true,
             }
@@ -140,7 +145,10 @@ fn in_memory(b: &mut Builder, access: Value, op: Op, offset: u32) -> Src {
         return Src::NONE;
     }
     b.vec_of(instr.lanes(), |b, i| {
-        let loaded = b.emit(Instr::new(op, if instr.bits == 1 { 32 } else { instr.bits }, 1).with_imm(imm(i)), &[Src::NONE, dynamic]);
+        let loaded = b.emit(
+            Instr::new(op, if instr.bits == 1 { 32 } else { instr.bits }, 1).with_imm(imm(i)),
+            &[Src::NONE, dynamic],
+        );
         if instr.bits == 1 { b.alu_imm(Op::Ine, loaded, 0) } else { loaded }
     })
 }

@@ -52,7 +52,8 @@ pub fn promote_locals(shader: &mut Shader) -> bool {
             Op::LoadLocal | Op::StoreLocal => return promoter.access(b, value),
             op @ (Op::If | Op::Loop | Op::Block) => {
                 b.body.push(value);
-                let header_phis = if op == Op::Loop { promoter.header_phis(b, &old[structure.contents(at)], at) } else { vec![] };
+                let header_phis =
+                    if op == Op::Loop { promoter.header_phis(b, &old[structure.contents(at)], at) } else { vec![] };
                 open.push(Open { marker: value, mark: promoter.log.len(), arrivals: vec![], header_phis });
                 return false;
             }
@@ -110,7 +111,8 @@ impl Promoter {
         for (index, local) in shader.locals.iter().enumerate() {
             // A local that is never read goes too, however it is indexed.
             if let Some(last_read) = last_reads[index].filter(|&last_read| !is_dynamic[index] || last_read == 0) {
-                let (first, count) = (promoter.slots.len(), if is_dynamic[index] { 0 } else { local.elements as usize });
+                let (first, count) =
+                    (promoter.slots.len(), if is_dynamic[index] { 0 } else { local.elements as usize });
                 promoter.locals[index] = Some((first, count));
                 promoter.slots.resize(first + count, Slot { value: Src::NONE, last_read, stamp: (0, 0) });
             }

@@ -42,7 +42,7 @@ struct Walk {
 impl Simplifier<'_> {
     pub(super) fn sweep(&mut self) -> Result<(), RuleError> {
         self.table.leave(0);
-self.all_demoted = false;
+        self.all_demoted = false;
         let (structure, length) = (Structure::new(self.shader), self.shader.body.len());
         let old = std::mem::replace(&mut self.shader.body, Vec::with_capacity(length + length / 4));
         let mut walk = Walk { old, structure, open: vec![], todo: 0..length, reachable: true };
@@ -69,7 +69,9 @@ self.all_demoted = false;
                 Op::StoreOutput | Op::StoreSsbo | Op::ImageStore | Op::DemoteIf if self.all_demoted => {}
                 op => {
                     self.visit(value)?;
-                    self.all_demoted |= op == Op::DemoteIf && walk.open.iter().all(|open| open.is_dissolved) && self.shader.as_u32(self.shader.src(value, 0)) == Some(1);
+                    self.all_demoted |= op == Op::DemoteIf
+                        && walk.open.iter().all(|open| open.is_dissolved)
+                        && self.shader.as_u32(self.shader.src(value, 0)) == Some(1);
                 }
             }
         }
@@ -88,7 +90,11 @@ self.all_demoted = false;
             let breaks = |arm: &Range<usize>| !arm.is_empty() && self.shader[walk.old[arm.end - 1]].op == Op::Break;
             is_dissolved = matches!(self.shader.op(condition), Op::Const | Op::Undef);
             // An arm that only leaves goes first, so that the other can move out of the `if`.
-            let swaps = if is_dissolved { self.shader.as_u32(condition) != Some(1) } else { breaks(&otherwise) && !breaks(&contents) };
+            let swaps = if is_dissolved {
+                self.shader.as_u32(condition) != Some(1)
+            } else {
+                breaks(&otherwise) && !breaks(&contents)
+            };
             if swaps {
                 std::mem::swap(&mut contents, &mut otherwise);
                 edge = 1;
@@ -101,12 +107,22 @@ self.all_demoted = false;
         if op == Op::Loop {
             for &phi in self.shader.leading_phis(&walk.old[contents.clone()]) {
                 self.shader.resolve_srcs(phi);
-                
+
                 self.shader.body.push(phi);
                 contents.start += 1;
             }
         }
-        walk.open.push(Open { marker, start: at, placed, rest, scope, edges: SmallVec::new(), edge, next_arm, is_dissolved });
+        walk.open.push(Open {
+            marker,
+            start: at,
+            placed,
+            rest,
+            scope,
+            edges: SmallVec::new(),
+            edge,
+            next_arm,
+            is_dissolved,
+        });
         walk.todo = contents;
         Ok(())
     }
@@ -172,7 +188,6 @@ self.all_demoted = false;
             self.shader.body.truncate(self.shader.body.len() - top.edges.len());
             // Dead-code removal takes the marker out.
             self.shader[top.marker].op = Op::Undef;
-            
         } else {
             (self.shader[top.marker].op, self.shader[top.marker].imm) = (Op::Block, [0; 4]);
             self.push_marker(Op::EndBlock);
@@ -184,7 +199,8 @@ self.all_demoted = false;
     /// Keeps the operands of the edges that remain, and drops phis that choose nothing or repeat another.
     fn merge(&mut self, phis: &[Value], edges: &[u32]) {
         for &phi in phis.iter().filter(|_| !edges.is_empty()) {
-            let srcs: SmallVec<[Src; 4]> = edges.iter().map(|&edge| self.shader.resolve(self.shader.src(phi, edge as usize))).collect();
+            let srcs: SmallVec<[Src; 4]> =
+                edges.iter().map(|&edge| self.shader.resolve(self.shader.src(phi, edge as usize))).collect();
             let mut defined = srcs.iter().filter(|&&src| self.shader.op(src) != Op::Undef);
             let first = *defined.next().unwrap_or(&srcs[0]);
             // Only a constant is sure to dominate the edges on which the phi is undefined.
@@ -194,7 +210,7 @@ self.all_demoted = false;
                 continue;
             }
             self.shader.set_srcs(phi, &srcs);
-            
+
             self.shader.body.push(phi);
         }
     }
@@ -225,7 +241,8 @@ self.all_demoted = false;
             }
         }
         for &phi in phis {
-            let [then, otherwise] = [0, 1].map(|arm| self.shader.resolve(self.shader.src(phi, top.edges[arm] as usize)));
+            let [then, otherwise] =
+                [0, 1].map(|arm| self.shader.resolve(self.shader.src(phi, top.edges[arm] as usize)));
             let mut select = Instr::new(Op::Bcsel, self.shader[phi].bits, 1);
             (select.line, select.flags) = (self.shader[top.marker].line, self.shader[phi].flags);
             let selected = self.build(select, &[taken, then, otherwise], Some(phi))?;

@@ -29,7 +29,8 @@ impl Simplifier<'_> {
     /// Moves a constant term from an access's offset to its base.
     fn fold_offset(&mut self, access: Value) -> bool {
         let offset = self.shader.src(access, memory::OFFSET);
-        let (rest, term) = match (self.shader.as_u32(offset), self.shader.op(offset), self.shader.srcs(offset.value())) {
+        let (rest, term) = match (self.shader.as_u32(offset), self.shader.op(offset), self.shader.srcs(offset.value()))
+        {
             (Some(constant), ..) => (self.shader.constant(rdnac_nir::op::Bits::new(32, 0)), constant),
             (_, Op::Iadd, &[a, b]) => match (self.shader.as_u32(a), self.shader.as_u32(b)) {
                 (_, Some(constant)) => (a, constant),
@@ -38,7 +39,8 @@ impl Simplifier<'_> {
             },
             _ => return false,
         };
-        let Some(base) = self.shader[access].base().checked_add(term).filter(|&base| term != 0 && base <= MAX_BASE) else {
+        let Some(base) = self.shader[access].base().checked_add(term).filter(|&base| term != 0 && base <= MAX_BASE)
+        else {
             return false;
         };
         let cannot_wrap = self.shader[offset.value()].flags.contains(Flags::NO_UNSIGNED_WRAP)

@@ -103,7 +103,9 @@ impl Simplifier<'_> {
 
     /// The error for rules that have been firing since the `first` firing without end.
     fn cycle(&self, first: usize) -> RuleError {
-        RuleError::Cycle(self.firings.rules[first..].iter().unique().map(|&rule| self.rules.name(rule).into()).collect())
+        RuleError::Cycle(
+            self.firings.rules[first..].iter().unique().map(|&rule| self.rules.name(rule).into()).collect(),
+        )
     }
 
     /// Simplifies an instruction that is not control flow. It ends up in the body, or as a copy of what replaces it.
@@ -124,14 +126,18 @@ impl Simplifier<'_> {
             || self.shader.srcs(value).iter().any(|src| self.changed_in[src.value()] == self.sweeps);
         if changed {
             self.changed_in[value] = self.sweeps;
-            let is_gone = if instr.op.is(Props::ALU) || instr.op == Op::Vec { self.rewrite_alu(value)? } else { self.simplify_intrinsic(value) };
+            let is_gone = if instr.op.is(Props::ALU) || instr.op == Op::Vec {
+                self.rewrite_alu(value)?
+            } else {
+                self.simplify_intrinsic(value)
+            };
             if is_gone {
                 return Ok(());
             }
         }
         if instr.is_pure()
             && (self.rules.optimizes && self.phase != Phase::Vector)
-&& let Some(earlier) = self.table.find_or_insert(self.shader, value, changed)
+            && let Some(earlier) = self.table.find_or_insert(self.shader, value, changed)
         {
             self.shader[earlier].flags = self.shader[earlier].flags.merge(instr.flags);
             if instr.lanes() > rdnac_nir::Src::MAX_LANES {
@@ -182,7 +188,7 @@ impl Simplifier<'_> {
             return Ok(true);
         }
         let only_required = self.firings.limit.is_some_and(|limit| self.firings.rules.len() >= limit);
-match self.matcher.find(self.shader, &self.uses, value, only_required).cloned() {
+        match self.matcher.find(self.shader, &self.uses, value, only_required).cloned() {
             Some(found) => self.apply(value, &found).map(|()| true),
             None => Ok(false),
         }

@@ -33,7 +33,11 @@ fn leading_srcs(shader: &Shader, value: Value) -> (Src, Src) {
 
 impl ValueTable {
     pub fn new(capacity: usize) -> Self {
-        ValueTable { entries: HashTable::with_capacity(capacity), scope: Vec::with_capacity(capacity), states: SecondaryMap::with_capacity(4 * capacity) }
+        ValueTable {
+            entries: HashTable::with_capacity(capacity),
+            scope: Vec::with_capacity(capacity),
+            states: SecondaryMap::with_capacity(4 * capacity),
+        }
     }
 
     pub fn mark(&self) -> usize {
@@ -49,7 +53,9 @@ impl ValueTable {
 
     #[inline]
     pub fn find_or_insert(&mut self, shader: &Shader, value: Value, has_changed: bool) -> Option<Value> {
-        if (has_changed || self.states[value] == State::Absent) && let Some(earlier) = self.look_up(shader, value) {
+        if (has_changed || self.states[value] == State::Absent)
+            && let Some(earlier) = self.look_up(shader, value)
+        {
             return Some(earlier);
         }
         self.states[value] = State::Visible;
@@ -58,10 +64,13 @@ impl ValueTable {
     }
 
     fn look_up(&mut self, shader: &Shader, value: Value) -> Option<Value> {
-        let (instr, leading, rest) = (&shader[value], leading_srcs(shader, value), shader.srcs(value).get(2..).unwrap_or_default());
+        let (instr, leading, rest) =
+            (&shader[value], leading_srcs(shader, value), shader.srcs(value).get(2..).unwrap_or_default());
         let shape = |instr: &Instr| (instr.op, instr.bits, instr.lanes, instr.flags & Flags::INVARIANT, instr.imm);
         let is_same = |other: Value| {
-            shape(&shader[other]) == shape(instr) && leading_srcs(shader, other) == leading && shader.srcs(other).get(2..).unwrap_or_default() == rest
+            shape(&shader[other]) == shape(instr)
+                && leading_srcs(shader, other) == leading
+                && shader.srcs(other).get(2..).unwrap_or_default() == rest
         };
         let mut hasher = rustc_hash::FxHasher::default();
         (instr.op as u32 ^ instr.imm[0] << 8 ^ instr.imm[1] << 20, leading).hash(&mut hasher);

@@ -31,7 +31,9 @@ impl Simplifier<'_> {
         let mut dead = SmallVec::<[Value; 8]>::from_slice(&[value]);
         while let Some(value) = dead.pop() {
             let operands = self.shader.srcs(value).iter().map(|src| src.value());
-            dead.extend(operands.filter(|&operand| self.uses.remove(operand) && self.shader[operand].op.is(Props::ALU)));
+            dead.extend(
+                operands.filter(|&operand| self.uses.remove(operand) && self.shader[operand].op.is(Props::ALU)),
+            );
         }
     }
 
@@ -64,7 +66,8 @@ impl Simplifier<'_> {
             let src = match node.term {
                 Term::Variable { index, .. } => found.variables[usize::from(index)],
                 Term::Operation { op, operands, arity, flags, .. } => {
-                    let mut srcs: SmallVec<[Src; 4]> = operands[..arity.into()].iter().map(|&i| built[usize::from(i) - first]).collect();
+                    let mut srcs: SmallVec<[Src; 4]> =
+                        operands[..arity.into()].iter().map(|&i| built[usize::from(i) - first]).collect();
                     let widest = srcs.iter().map(|src| src.lanes()).max().unwrap_or(1);
                     let (lanes, operand_lanes) = match op.reduction() {
                         Some((operand_lanes, ..)) => (1, operand_lanes),
@@ -72,7 +75,8 @@ impl Simplifier<'_> {
                         None => (widest, widest),
                     };
                     srcs.iter_mut().for_each(|src| *src = src.splat(operand_lanes));
-                    let mut instr = Instr::new(op, bits, lanes).with_flags(found.flags | Flags::from_bits_retain(flags));
+                    let mut instr =
+                        Instr::new(op, bits, lanes).with_flags(found.flags | Flags::from_bits_retain(flags));
                     instr.line = root.line;
                     let is_root = built.len() + 1 == nodes.len() && node.swizzle_lanes == 0;
                     self.build(instr, &srcs, is_root.then_some(value))?

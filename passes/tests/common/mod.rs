@@ -29,13 +29,16 @@ impl Environment for Memory {
             Op::LoadShared | Op::StoreShared => (2, 0),
             _ => (0, 0),
         };
-        let address = (call.operand(OFFSET, 0).ok_or(Stop::UndefinedAddress)? + u64::from(call.instr.base())) & 0xffff_ffff;
+        let address =
+            (call.operand(OFFSET, 0).ok_or(Stop::UndefinedAddress)? + u64::from(call.instr.base())) & 0xffff_ffff;
         for lane in 0..call.lanes(DATA) {
             self.0.insert((space, owner, address + 4 * lane as u64), call.operand(DATA, lane));
         }
         for (address, lane) in (address..).step_by(4).zip(result) {
             *lane = match call.instr.op {
-                Op::LoadConstant => call.shader.constant_data[address as usize..].first_chunk().map(|&word| u32::from_le_bytes(word).into()),
+                Op::LoadConstant => call.shader.constant_data[address as usize..]
+                    .first_chunk()
+                    .map(|&word| u32::from_le_bytes(word).into()),
                 // What was never written depends on the buffer and the address.
                 _ => {
                     let buffer = if call.lanes(0) > 0 { call.operand(0, 0).unwrap_or(0) } else { 0 };
@@ -58,7 +61,8 @@ pub fn run(shader: &Shader) -> Written {
 /// A shader in which `%id` is the invocation's index and `%at` is 64 times that.
 pub fn shader(body: &str) -> Shader {
     let prologue = "32 %id = @load_local_invocation_index\n32 %at = ishl %id, 6:32";
-    text::parse(&format!("shader compute workgroup={INVOCATIONS},1,1\n{prologue}\n{body}")).unwrap_or_else(|error| panic!("{error}"))
+    text::parse(&format!("shader compute workgroup={INVOCATIONS},1,1\n{prologue}\n{body}"))
+        .unwrap_or_else(|error| panic!("{error}"))
 }
 
 /// Runs a pass, checks that the results stay the same, and returns the text of its output.

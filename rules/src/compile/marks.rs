@@ -29,7 +29,9 @@ impl<'a> Marks<'a> {
         marks.adds.set(Flags::EXACT, prefix.contains('!'));
 
         // A literal with a width, as in '1.0@32', has a point that is not a swizzle.
-        let swizzled = rest.rsplit_once('.').filter(|(_, lanes)| !lanes.is_empty() && lanes.bytes().all(|c| c.is_ascii_lowercase()));
+        let swizzled = rest
+            .rsplit_once('.')
+            .filter(|(_, lanes)| !lanes.is_empty() && lanes.bytes().all(|c| c.is_ascii_lowercase()));
         let (rest, lanes) = swizzled.unwrap_or((rest, ""));
         let lane = |letter| "xyzw".find(letter).or("abcd".find(letter)).map(|lane| lane as u8);
         let parsed = lanes.chars().map(lane).collect::<Option<Vec<u8>>>().filter(|lanes| lanes.len() <= 4);
@@ -60,7 +62,8 @@ impl<'a> Marks<'a> {
             "preserve_nan_inf_sz" => self.adds |= Flags::PRESERVE_ALL,
             _ => {
                 let known = Condition::VARIANTS.iter().copied().chain(["nsz", "nnan", "ninf", "contract"]);
-                let condition = word.parse().map_err(|_| format!("unknown condition `{word}`{}", suggestion(word, known)))?;
+                let condition =
+                    word.parse().map_err(|_| format!("unknown condition `{word}`{}", suggestion(word, known)))?;
                 if self.condition.replace(condition).is_some() {
                     return Err("a term takes at most one condition".into());
                 }

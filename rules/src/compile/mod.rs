@@ -76,7 +76,9 @@ fn plain(term: Term, kind: Kind) -> Node {
 
 pub fn compile(written: &Written) -> Result<Compiled> {
     let (search, replace, extras) = match &written.rule.item {
-        Item::Tuple(items) if items.len() >= 2 && matches!(items[0].item, Item::Tuple(_)) => (&items[0], &items[1], &items[2..]),
+        Item::Tuple(items) if items.len() >= 2 && matches!(items[0].item, Item::Tuple(_)) => {
+            (&items[0], &items[1], &items[2..])
+        }
         _ => return problem(&written.rule.span, "a rule is `(search, replace)`, and its search is an operation"),
     };
     let mut compiler = Compiler {
@@ -88,7 +90,8 @@ pub fn compile(written: &Written) -> Result<Compiled> {
         done: Compiled::default(),
     };
     let root = compiler.term(search, Kind::Any, Flags::empty(), None)?;
-    let Draft { class: root_class, node: Node { term: Term::Operation { op, .. }, .. }, .. } = compiler.drafts[root] else {
+    let Draft { class: root_class, node: Node { term: Term::Operation { op, .. }, .. }, .. } = compiler.drafts[root]
+    else {
         unreachable!("a tuple is an operation")
     };
     // Nothing but the vector phase ever sees a reduction or a vector being built.
@@ -179,12 +182,25 @@ impl Compiler {
             self.open_classes.push(root);
             self.open_classes.len() - 1
         });
-        if number < MAX_CLASSES { Ok(Width::Class(number as u8)) } else { Err(format!("a rule is limited to {MAX_CLASSES} open widths")) }
+        if number < MAX_CLASSES {
+            Ok(Width::Class(number as u8))
+        } else {
+            Err(format!("a rule is limited to {MAX_CLASSES} open widths"))
+        }
     }
 
-    fn draft(&mut self, tree: &Tree, mut node: Node, class: usize, lanes: Option<usize>, marks: &Marks) -> Result<usize> {
+    fn draft(
+        &mut self,
+        tree: &Tree,
+        mut node: Node,
+        class: usize,
+        lanes: Option<usize>,
+        marks: &Marks,
+    ) -> Result<usize> {
         let searching = self.side == Side::Search;
-        if !searching && (marks.constant || marks.condition.is_some() || !(marks.refuses | marks.refuses_below).is_empty()) {
+        if !searching
+            && (marks.constant || marks.condition.is_some() || !(marks.refuses | marks.refuses_below).is_empty())
+        {
             return problem(&tree.span, "`#`, `~` and conditions belong in the search");
         }
         if searching && !marks.adds.is_empty() {
@@ -225,9 +241,13 @@ impl Compiler {
             (&Item::Integer(value), _) if !(i128::from(i64::MIN)..=u64::MAX.into()).contains(&value) => {
                 return problem(&tree.span, "this does not fit in 64 bits");
             }
-            (&Item::Integer(value), Kind::Int | Kind::Any) | (&Item::Integer(value @ 0), Kind::Float) => (Term::Integer(value as i64), None),
+            (&Item::Integer(value), Kind::Int | Kind::Any) | (&Item::Integer(value @ 0), Kind::Float) => {
+                (Term::Integer(value as i64), None)
+            }
             (&Item::Real(value), Kind::Float | Kind::Any) => (Term::Real(value.to_bits()), None),
-            (Item::Integer(value), Kind::Float) => return problem(&tree.span, format!("expected a float here; write `{value}.0`")),
+            (Item::Integer(value), Kind::Float) => {
+                return problem(&tree.span, format!("expected a float here; write `{value}.0`"));
+            }
             (Item::When(_), _) => return problem(&tree.span, "`when` goes after the replacement"),
             (_, Kind::Float) => return problem(&tree.span, "expected a float here"),
             (_, Kind::Bool) => return problem(&tree.span, "expected `True` or `False` here"),
@@ -242,17 +262,26 @@ impl Compiler {
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             return problem(&tree.span, format!("`{name}` is not a variable's name"));
         }
-        if self.side == Side::Search && !(marks.lanes.is_empty() && marks.refuses.is_empty() && marks.refuses_below.is_empty()) {
+        if self.side == Side::Search
+            && !(marks.lanes.is_empty() && marks.refuses.is_empty() && marks.refuses_below.is_empty())
+        {
             return problem(&tree.span, "in a search, swizzles and float flags go on operations");
         }
         let index = match self.variables.iter().position(|variable| variable.name == name) {
             Some(index) => index,
-            None if self.side != Side::Search => return problem(&tree.span, format!("`{name}` is not bound by the search")),
+            None if self.side != Side::Search => {
+                return problem(&tree.span, format!("`{name}` is not bound by the search"));
+            }
             None if self.variables.len() == MAX_VARIABLES => {
                 return problem(&tree.span, format!("a rule is limited to {MAX_VARIABLES} variables"));
             }
             None => {
-                self.variables.push(Variable { name: name.into(), class: self.widths.add(None), constant: false, lanes });
+                self.variables.push(Variable {
+                    name: name.into(),
+                    class: self.widths.add(None),
+                    constant: false,
+                    lanes,
+                });
                 self.variables.len() - 1
             }
         };
@@ -261,28 +290,41 @@ impl Compiler {
         if self.side == Side::Guard && !variable.constant {
             return problem(&tree.span, format!("a guard reads only constants; write `#{name}` in the search"));
         }
-        let (term, class, lanes) = (Term::Variable { index: index as u8, constant: marks.constant }, variable.class, variable.lanes);
+        let (term, class, lanes) =
+            (Term::Variable { index: index as u8, constant: marks.constant }, variable.class, variable.lanes);
         // Outside the search a variable is one node, however it is read.
         self.draft(tree, plain(term, if self.side == Side::Search { kind } else { Kind::Any }), class, lanes, marks)
     }
 
-    fn operation(&mut self, tree: &Tree, items: &[Tree], kind: Kind, refuses: Flags, lanes: Option<usize>) -> Result<usize> {
+    fn operation(
+        &mut self,
+        tree: &Tree,
+        items: &[Tree],
+        kind: Kind,
+        refuses: Flags,
+        lanes: Option<usize>,
+    ) -> Result<usize> {
         let Some((head @ Tree { item: Item::Text(text), .. }, written)) = items.split_first() else {
             return problem(&tree.span, "an operation starts with its opcode, as a string");
         };
         let marks = Marks::parse(text).at(head)?;
         let (op, name_bits, inputs) = opcode(marks.name).at(head)?;
         if written.len() != inputs.len() {
-            return problem(&tree.span, format!("`{}` takes {} operands, not {}", marks.name, inputs.len(), written.len()));
+            return problem(
+                &tree.span,
+                format!("`{}` takes {} operands, not {}", marks.name, inputs.len(), written.len()),
+            );
         }
         let operand_lanes = if op == Op::Vec { Some(1) } else { op.reduction().map(|(lanes, ..)| lanes) };
-        if operand_lanes.is_some() && (self.side == Side::Guard || (self.side == Side::Replace && !self.done.is_vector)) {
+        if operand_lanes.is_some() && (self.side == Side::Guard || (self.side == Side::Replace && !self.done.is_vector))
+        {
             return problem(&head.span, format!("`{}` can be built only in the vector phase", marks.name));
         }
         let (shared, refuses) = (self.widths.add(None), refuses | marks.refuses_below);
         let mut operands = [u16::MAX; 4];
         for ((operand, written), input) in operands.iter_mut().zip(written).zip(inputs) {
-            let draft = self.term(written, input.kind, refuses, operand_lanes.or(lanes.filter(|_| marks.lanes.is_empty())))?;
+            let draft =
+                self.term(written, input.kind, refuses, operand_lanes.or(lanes.filter(|_| marks.lanes.is_empty())))?;
             let class = self.drafts[draft].class;
             input.bits.map_or(Ok(()), |bits| self.widths.fix(class, bits)).at(written)?;
             if input.bits.is_none() {

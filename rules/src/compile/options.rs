@@ -12,7 +12,11 @@ pub fn parse(text: &str, add: &mut dyn FnMut(Term) -> u16) -> Result<u16, String
     }
     let mut parser = Parser { rest: text, add };
     let root = parser.binary(0)?;
-    if parser.rest.trim().is_empty() { Ok(root) } else { Err(format!("cannot read `{}` in the option string", parser.rest.trim())) }
+    if parser.rest.trim().is_empty() {
+        Ok(root)
+    } else {
+        Err(format!("cannot read `{}` in the option string", parser.rest.trim()))
+    }
 }
 
 struct Parser<'a> {

@@ -95,7 +95,9 @@ impl Parser<'_> {
             Token::Symbol("(") => self.sequence(")")?,
             Token::Symbol("[") => self.sequence("]")?,
             Token::Text(text) => Item::Text(self.interpolate(text, &span)?),
-            Token::Number(text) => return number(text).map_or(problem(&span, "not a number"), |item| Ok(Tree { span, item })),
+            Token::Number(text) => {
+                return number(text).map_or(problem(&span, "not a number"), |item| Ok(Tree { span, item }));
+            }
             Token::Name("True") => Item::Bool(true),
             Token::Name("False") => Item::Bool(false),
             Token::Name("math.pi") => Item::Real(std::f64::consts::PI),
@@ -108,7 +110,9 @@ impl Parser<'_> {
                 match argument.item {
                     _ if function == "when" => Item::When(Box::new(argument)),
                     Item::Integer(value) => Item::Real(value as f64),
-                    Item::Text(text) => text.parse().map_or(problem(&argument.span, "not a number"), |real| Ok(Item::Real(real)))?,
+                    Item::Text(text) => {
+                        text.parse().map_or(problem(&argument.span, "not a number"), |real| Ok(Item::Real(real)))?
+                    }
                     other => other,
                 }
             }

@@ -15,7 +15,8 @@ pub struct Lexeme<'a> {
     pub span: Range<usize>,
 }
 
-const SYMBOLS: [&str; 19] = ["<<", ">>", "**", "(", ")", "[", "]", "{", "}", ",", ":", "=", "+", "-", "*", "/", "|", "&", "~"];
+const SYMBOLS: [&str; 19] =
+    ["<<", ">>", "**", "(", ")", "[", "]", "{", "}", ",", ":", "=", "+", "-", "*", "/", "|", "&", "~"];
 
 pub fn lex(text: &str) -> Result<Vec<Lexeme<'_>>> {
     let mut lexemes = vec![];
@@ -54,7 +55,8 @@ fn is_name_part(c: char) -> bool {
 fn number_length(text: &str) -> usize {
     let digits = |text: &str| text.find(|c| !is_name_part(c)).unwrap_or(text.len());
     let length = digits(text);
-    let signed_exponent = text[..length].ends_with(['e', 'E']) && !text.starts_with("0x") && text[length..].starts_with(['+', '-']);
+    let signed_exponent =
+        text[..length].ends_with(['e', 'E']) && !text.starts_with("0x") && text[length..].starts_with(['+', '-']);
     if signed_exponent { length + 1 + digits(&text[length + 1..]) } else { length }
 }
 
@@ -66,7 +68,9 @@ fn interpolation_length(text: &str) -> Option<usize> {
 
 fn word(text: &str) -> (Option<Token<'_>>, usize) {
     let mut length = 0;
-    while let Some(step) = text[length..].starts_with(is_name_part).then_some(1).or(interpolation_length(&text[length..])) {
+    while let Some(step) =
+        text[length..].starts_with(is_name_part).then_some(1).or(interpolation_length(&text[length..]))
+    {
         length += step;
     }
     (Some(Token::Name(&text[..length])), length)

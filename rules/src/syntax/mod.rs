@@ -92,7 +92,8 @@ struct Parser<'a> {
 }
 
 pub fn parse(text: &str, add: &mut dyn FnMut(Written) -> Result<()>) -> Result<()> {
-    let mut parser = Parser { lexemes: lexer::lex(text)?, at: 0, bindings: vec![], phase: Phase::Main, depth: 0, statements: 0 };
+    let mut parser =
+        Parser { lexemes: lexer::lex(text)?, at: 0, bindings: vec![], phase: Phase::Main, depth: 0, statements: 0 };
     parser.statements(Token::End, add)
 }
 
@@ -147,7 +148,10 @@ impl<'a> Parser<'a> {
             let span = self.span();
             if self.accept(Token::Name("version")) {
                 if !matches!(self.expression()?.item, Item::Integer(1..=VERSION)) {
-                    return problem(&self.since(span.start), format!("this compiler reads rule files up to version {VERSION}"));
+                    return problem(
+                        &self.since(span.start),
+                        format!("this compiler reads rule files up to version {VERSION}"),
+                    );
                 }
             } else if self.accept(Token::Name("phase")) {
                 let Ok(phase) = self.name()?.parse() else {

@@ -145,7 +145,9 @@ impl<'b> Translator<'b> {
                 let subtracted = b.fneg(subtracted);
                 b.fmad(x.select([1, 2, 0]), y.select([2, 0, 1]), subtracted)
             }
-            (Glsl::PackHalf2x16, &[x]) if self.rounds_to_even && x.lanes() == 2 => b.alu(Op::PackHalf, &[x.lane(0), x.lane(1)]),
+            (Glsl::PackHalf2x16, &[x]) if self.rounds_to_even && x.lanes() == 2 => {
+                b.alu(Op::PackHalf, &[x.lane(0), x.lane(1)])
+            }
             (Glsl::Length, &[x]) => self.length(x)?,
             (Glsl::Distance, &[x, y]) => {
                 let difference = b.fsub(x, y);
