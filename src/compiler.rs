@@ -109,9 +109,13 @@ impl Compiler {
         catch_unwind(AssertUnwindSafe(|| self.run_pipeline(module, entry, request))).unwrap_or_else(|panic| {
             // The passes trust their input. Checking it only now keeps that cost away from valid shaders.
             let options = rdnac_frontend::Options { specialization, wave_size: self.options.wave_size };
-            let checked = catch_unwind(AssertUnwindSafe(|| module.translate(entry, &options).map(|translated| rdnac_nir::validate(&translated.shader))));
+            let checked = catch_unwind(AssertUnwindSafe(|| {
+                module.translate(entry, &options).map(|translated| rdnac_nir::validate(&translated.shader))
+            }));
             if let Ok(Ok(Err(error))) = checked {
-                return Err(rdnac_frontend::Error::Invalid(format!("an instruction is malformed: {}", error.problem)).into());
+                return Err(
+                    rdnac_frontend::Error::Invalid(format!("an instruction is malformed: {}", error.problem)).into()
+                );
             }
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(Error::Internal(message.unwrap_or("a panic").into()))

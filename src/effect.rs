@@ -53,7 +53,11 @@ impl<'a> Effects<'a> {
     /// Measures the rules and fusions whose names match a glob.
     pub fn new(compiler: &'a Compiler, names: &str) -> Self {
         let (set, glob) = (compiler.rules(), WildMatch::new(names));
-        let all = set.rules.iter().map(|rule| (set.name(rule), rule.required)).chain(FUSIONS.iter().map(|fusion| (fusion.name, false)));
+        let all = set
+            .rules
+            .iter()
+            .map(|rule| (set.name(rule), rule.required))
+            .chain(FUSIONS.iter().map(|fusion| (fusion.name, false)));
         let entry = |(name, is_required): (&str, bool)| {
             let effect = Effect { name: name.into(), is_required, ..Effect::default() };
             glob.matches(name).then(|| Entry { effect: Mutex::new(effect), without: OnceLock::new() })
@@ -67,14 +71,17 @@ impl<'a> Effects<'a> {
 
     /// `compiled` is what the compiler made of this entry point.
     pub fn add(&self, module: &Module, entry_point: &EntryPoint, compiled: &Compiled) -> Result<(), Error> {
-        let rules = compiled.firings.iter().sorted().dedup_with_count().map(|(count, &rule)| (rule as usize, count as u64));
+        let rules =
+            compiled.firings.iter().sorted().dedup_with_count().map(|(count, &rule)| (rule as usize, count as u64));
         let fusions = (self.compiler.rules().rules.len()..).zip(compiled.binary.fusions.counts.map(u64::from));
         for (index, count) in rules.chain(fusions).filter(|&(_, count)| count > 0) {
             let Some(entry) = &self.entries[index] else { continue };
             let lock = || entry.effect.lock().expect("nothing panics while it is held");
             let mut other = None;
             if !lock().is_required {
-                let without = entry.without.get_or_init(|| self.compiler.without(&lock().name).expect("it is a rule that may be disabled"));
+                let without = entry
+                    .without
+                    .get_or_init(|| self.compiler.without(&lock().name).expect("it is a rule that may be disabled"));
                 other = Some(without.compile(module, entry_point, Request::default())?);
             }
             let (other, mut effect) = (other.as_ref().unwrap_or(compiled), lock());
@@ -90,6 +97,10 @@ impl<'a> Effects<'a> {
     }
 
     pub fn finish(self) -> Vec<Effect> {
-        self.entries.into_iter().flatten().map(|entry| entry.effect.into_inner().expect("nothing panics while it is held")).collect()
+        self.entries
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.effect.into_inner().expect("nothing panics while it is held"))
+            .collect()
     }
 }

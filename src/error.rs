@@ -14,7 +14,11 @@ pub enum Error {
 impl Error {
     /// Whether the shader is valid as far as we know, but needs something that we lack.
     pub fn is_unsupported(&self) -> bool {
-        matches!(self, Error::Frontend(rdnac_frontend::Error::Unsupported(_)) | Error::Backend(rdnac_backend_rdna::Error::Unsupported(_)))
+        matches!(
+            self,
+            Error::Frontend(rdnac_frontend::Error::Unsupported(_))
+                | Error::Backend(rdnac_backend_rdna::Error::Unsupported(_))
+        )
     }
 }
 

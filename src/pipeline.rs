@@ -20,10 +20,10 @@ pub const PASS_NAMES: &[&str] = &[
     "vector_rules",
     "scalarize",
     "hoist_inputs",
-"simplify",
-"unroll_loops",
+    "simplify",
+    "unroll_loops",
     "lower_locals",
-"dead_code",
+    "dead_code",
     "lower_non_uniform",
     "lower_abi",
     "vectorize_memory",
@@ -33,7 +33,12 @@ pub const PASS_NAMES: &[&str] = &[
 ];
 
 impl Compiler {
-    pub(crate) fn run_pipeline(&self, module: &Module, entry: &EntryPoint, request: Request) -> Result<Compiled, Error> {
+    pub(crate) fn run_pipeline(
+        &self,
+        module: &Module,
+        entry: &EntryPoint,
+        request: Request,
+    ) -> Result<Compiled, Error> {
         let Request { specialization, wave_size, layout, robust, rule_limit, mut observer } = request;
         let (options, rules, started) = (&self.options, &self.rules, Instant::now());
         let frontend_options = rdnac_frontend::Options { specialization, wave_size: wave_size.or(options.wave_size) };
@@ -43,7 +48,9 @@ impl Compiler {
 
         let mut firings = Firings { rules: vec![], limit: rule_limit };
         let mut simplify = |shader: &mut Shader, phase| simplify(shader, rules, phase, &mut firings);
-        let mut observe_nir = observer.as_mut().map(|observer| |name, shader: &Shader, took: Duration| observer(name, Some(shader), took));
+        let mut observe_nir = observer
+            .as_mut()
+            .map(|observer| |name, shader: &Shader, took: Duration| observer(name, Some(shader), took));
         let mut passes = PassManager::new(shader, observe_nir.as_mut().map(|observe| observe as _));
         passes.finished("frontend", started.elapsed());
 

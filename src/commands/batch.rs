@@ -20,7 +20,10 @@ pub struct Jobs {
 
 impl Jobs {
     pub fn start(&self) -> Result<()> {
-        Ok(rayon::ThreadPoolBuilder::new().num_threads(self.jobs.map_or(0, NonZero::get)).use_current_thread().build_global()?)
+        Ok(rayon::ThreadPoolBuilder::new()
+            .num_threads(self.jobs.map_or(0, NonZero::get))
+            .use_current_thread()
+            .build_global()?)
     }
 }
 
@@ -38,8 +41,8 @@ pub struct Success<T> {
 
 /// A file or an entry point that was not compiled.
 struct Failure {
-message: String,
-is_unsupported: bool,
+    message: String,
+    is_unsupported: bool,
 }
 
 type Outcome<T> = Result<Success<T>, Failure>;
@@ -52,7 +55,11 @@ pub struct Shader<'a> {
 }
 
 /// Compiles every entry point of one file.
-fn compile_file<T>(compiler: &Compiler, path: &Path, extra: impl Fn(Shader) -> Result<T, rdnac::Error>) -> Vec<Outcome<T>> {
+fn compile_file<T>(
+    compiler: &Compiler,
+    path: &Path,
+    extra: impl Fn(Shader) -> Result<T, rdnac::Error>,
+) -> Vec<Outcome<T>> {
     let failure = |entry: Option<&str>, error: anyhow::Error| {
         let entry = entry.map_or(String::new(), |name| format!(" (entry point `{}`)", name.escape_debug()));
         let is_unsupported = error.downcast_ref::<rdnac::Error>().is_some_and(rdnac::Error::is_unsupported);
@@ -63,11 +70,16 @@ fn compile_file<T>(compiler: &Compiler, path: &Path, extra: impl Fn(Shader) -> R
         let module = Module::parse(&words).map_err(rdnac::Error::from)?;
         let compile = |(index, entry): (u64, &rdnac::EntryPoint)| {
             let (started, name) = (Instant::now(), (module.entry_points.len() > 1).then_some(entry.name.as_str()));
-            let compiled = compiler.compile(&module, entry, Request::default()).map_err(|error| failure(name, error.into()))?;
+            let compiled =
+                compiler.compile(&module, entry, Request::default()).map_err(|error| failure(name, error.into()))?;
             let (binary, took) = (&compiled.binary, started.elapsed());
             let row = Row {
                 database: path.display().to_string(),
-                pipeline_type: if binary.launch.stage == Stage::Compute { PipelineType::Compute } else { PipelineType::Graphics },
+                pipeline_type: if binary.launch.stage == Stage::Compute {
+                    PipelineType::Compute
+                } else {
+                    PipelineType::Graphics
+                },
                 pipeline_hash: index,
                 durations: Durations { pipeline_wall: took, pipeline: took, stage: took },
                 executable: binary.launch.stage.to_string(),
@@ -75,8 +87,9 @@ fn compile_file<T>(compiler: &Compiler, path: &Path, extra: impl Fn(Shader) -> R
                 driver_hash: binary.statistics[Statistic::Hash],
                 statistics: binary.statistics,
             };
-            let extra = extra(Shader { module: &module, entry, compiled: &compiled }).map_err(|error| failure(name, error.into()))?;
-Ok(Success { row, extra })
+            let extra = extra(Shader { module: &module, entry, compiled: &compiled })
+                .map_err(|error| failure(name, error.into()))?;
+            Ok(Success { row, extra })
         };
         Ok((0..).zip(&module.entry_points).map(compile).collect())
     };
@@ -84,14 +97,19 @@ Ok(Success { row, extra })
 }
 
 /// Compiles every file, lists the failures on standard error, and returns the successes and how many failed.
-pub fn compile_all<T: Send>(compiler: &Compiler, files: &[PathBuf], extra: impl Fn(Shader) -> Result<T, rdnac::Error> + Sync) -> (Vec<Success<T>>, usize) {
+pub fn compile_all<T: Send>(
+    compiler: &Compiler,
+    files: &[PathBuf],
+    extra: impl Fn(Shader) -> Result<T, rdnac::Error> + Sync,
+) -> (Vec<Success<T>>, usize) {
     let outcomes = map_with_progress(files, |path| compile_file(compiler, path, &extra));
     let (mut failed, mut unsupported, mut listing) = (0, 0, String::new());
     let mut report = |failure: Failure| {
         *(if failure.is_unsupported { &mut unsupported } else { &mut failed }) += 1;
         listing.extend([&failure.message, "\n"]);
     };
-    let successes: Vec<Success<T>> = outcomes.into_iter().flatten().filter_map(|outcome| outcome.map_err(&mut report).ok()).collect();
+    let successes: Vec<Success<T>> =
+        outcomes.into_iter().flatten().filter_map(|outcome| outcome.map_err(&mut report).ok()).collect();
     eprintln!("{listing}{} compiled, {unsupported} unsupported, {failed} failed", successes.len());
     (successes, failed + unsupported)
 }

@@ -11,7 +11,9 @@ use std::time::Duration;
 
 /// Compile one shader
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  rdnac compile shader.spv --target gfx1201\n  rdnac compile blur.comp --wave 32 --spec 0=8 --emit elf -o blur.elf")]
+#[command(
+    after_help = "Examples:\n  rdnac compile shader.spv --target gfx1201\n  rdnac compile blur.comp --wave 32 --spec 0=8 --emit elf -o blur.elf"
+)]
 pub struct Args {
     /// SPIR-V, SPIR-V assembly (.spvasm) or GLSL (.vert, .frag, .comp)
     file: PathBuf,
@@ -58,7 +60,11 @@ pub fn run(args: Args) -> Result<Status> {
     if args.emit == Emit::Elf && args.output.is_none() && std::io::stdout().is_terminal() {
         return Err(usage(anyhow!("an ELF is not text; name a file with -o")));
     }
-    if args.output.as_ref().is_some_and(|output| output.canonicalize().is_ok_and(|output| Some(output) == args.file.canonicalize().ok())) {
+    if args
+        .output
+        .as_ref()
+        .is_some_and(|output| output.canonicalize().is_ok_and(|output| Some(output) == args.file.canonicalize().ok()))
+    {
         return Err(usage(anyhow!("{}: the output would replace the input", args.file.display())));
     }
     let compiler = args.compile.compiler()?;
@@ -80,17 +86,25 @@ fn compile(compiler: &Compiler, args: &Args) -> Result<Compiled> {
     let mut times: Vec<(&str, Duration)> = vec![];
     let mut observer = |pass: &'static str, shader: Option<&Shader>, took: Duration| {
         times.push((pass, took));
-        if let Some(shader) = shader.filter(|_| args.dump_after.iter().any(|wanted| wanted == pass || wanted == "all")) {
+        if let Some(shader) = shader.filter(|_| args.dump_after.iter().any(|wanted| wanted == pass || wanted == "all"))
+        {
             _ = std::io::stderr().write_all(format!("// after {pass}\n{shader}\n").as_bytes());
         }
     };
-    let request = Request { specialization: args.spec.iter().cloned().collect(), observer: Some(&mut observer), ..Request::default() };
-    let compiled = compiler.compile(&module, choose_entry(&module, args.entry.as_deref())?, request).map_err(|error| match error {
-        rdnac::Error::Frontend(rdnac_frontend::Error::Specialization { .. }) => usage(error),
-        error => error.into(),
-    })?;
+    let request = Request {
+        specialization: args.spec.iter().cloned().collect(),
+        observer: Some(&mut observer),
+        ..Request::default()
+    };
+    let compiled = compiler.compile(&module, choose_entry(&module, args.entry.as_deref())?, request).map_err(
+        |error| match error {
+            rdnac::Error::Frontend(rdnac_frontend::Error::Specialization { .. }) => usage(error),
+            error => error.into(),
+        },
+    )?;
     if let Some((id, _)) = args.spec.iter().find(|(id, _)| !compiled.spec_ids.contains(id)) {
-        let known = if compiled.spec_ids.is_empty() { "none".into() } else { compiled.spec_ids.iter().sorted().join(", ") };
+        let known =
+            if compiled.spec_ids.is_empty() { "none".into() } else { compiled.spec_ids.iter().sorted().join(", ") };
         return Err(usage(anyhow!("there is no specialization constant {id}; the module has {known}")));
     }
     if args.time_passes {
@@ -105,17 +119,27 @@ fn choose_entry<'m>(module: &'m Module, wanted: Option<&str>) -> Result<&'m Entr
     let by_name = entries.iter().filter(|entry| wanted.is_none_or(|name| entry.name == name)).exactly_one().ok();
     by_name.or_else(|| entries.get(wanted?.parse::<usize>().ok()?)).ok_or_else(|| {
         let stage = |entry: &EntryPoint| entry.stage().map_or("unsupported".into(), |stage| stage.to_string());
-        let list = entries.iter().enumerate().map(|(index, entry)| format!("{index} `{}` ({})", entry.name.escape_debug(), stage(entry))).join(", ");
-        let problem = wanted.map_or("there are several entry points".into(), |name| format!("`{name}` does not name one entry point"));
+        let list = entries
+            .iter()
+            .enumerate()
+            .map(|(index, entry)| format!("{index} `{}` ({})", entry.name.escape_debug(), stage(entry)))
+            .join(", ");
+        let problem = wanted
+            .map_or("there are several entry points".into(), |name| format!("`{name}` does not name one entry point"));
         usage(anyhow!("{problem}; give --entry a name or an index: {list}"))
     })
 }
 
 fn to_json(compiler: &Compiler, compiled: &Compiled) -> serde_json::Value {
     let binary = &compiled.binary;
-    let statistics = Statistic::CSV_ORDER.iter().map(|&statistic| (statistic.short_name(), binary.statistics[statistic]));
+    let statistics =
+        Statistic::CSV_ORDER.iter().map(|&statistic| (statistic.short_name(), binary.statistics[statistic]));
     let rules = compiled.firings.iter().counts().into_iter().map(|(&rule, count)| (compiler.rule_name(rule), count));
-    let fusions = FUSIONS.iter().zip(binary.fusions.counts).filter(|&(_, count)| count > 0).map(|(fusion, count)| (fusion.name, count as usize));
+    let fusions = FUSIONS
+        .iter()
+        .zip(binary.fusions.counts)
+        .filter(|&(_, count)| count > 0)
+        .map(|(fusion, count)| (fusion.name, count as usize));
     serde_json::json!({
         "version": 1,
         "statistics": statistics.collect::<serde_json::Value>(),

@@ -55,6 +55,7 @@ pub fn read(path: &Path) -> Result<Vec<u32>> {
     let size = file.metadata()?.len();
     ensure!(size <= MAX_MODULE_BYTES, "too large: a module is limited to {MAX_MODULE_BYTES} bytes");
     let mut bytes = Vec::with_capacity(size as usize);
-    std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_MODULE_BYTES), &mut bytes).context("cannot read it")?;
+    std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_MODULE_BYTES), &mut bytes)
+        .context("cannot read it")?;
     Ok(rdnac::words_from_bytes(&bytes)?)
 }

@@ -7,6 +7,9 @@ mod inputs;
 mod options;
 mod output;
 mod replay;
+mod rules;
+mod run;
+mod try_rules;
 
 pub use options::CompileOptions;
 
@@ -15,6 +18,9 @@ pub enum Command {
     Compile(compile::Args),
     Replay(replay::Args),
     Diff(diff::Args),
+    Run(run::Args),
+    Rules(rules::Args),
+    Try(try_rules::Args),
 }
 
 impl Command {
@@ -23,6 +29,9 @@ impl Command {
             Command::Compile(args) => compile::run(args),
             Command::Replay(args) => replay::run(args),
             Command::Diff(args) => diff::run(args),
+            Command::Run(args) => run::run(args),
+            Command::Rules(args) => rules::run(args),
+            Command::Try(args) => try_rules::run(args),
         }
     }
 }

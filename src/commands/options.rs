@@ -49,7 +49,10 @@ fn target_option(text: &str) -> Result<(String, bool)> {
 
 pub fn read_rule_file(path: &Path) -> Result<RuleFile> {
     let read = || -> Result<String> {
-        anyhow::ensure!(path.metadata()?.len() <= MAX_RULE_FILE_BYTES, "a rule file is limited to {MAX_RULE_FILE_BYTES} bytes");
+        anyhow::ensure!(
+            path.metadata()?.len() <= MAX_RULE_FILE_BYTES,
+            "a rule file is limited to {MAX_RULE_FILE_BYTES} bytes"
+        );
         Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
     };
     let name = path.display().to_string();
@@ -92,7 +95,9 @@ impl CompileOptions {
             let place = format!("{}:{}: rule `{}`", set.string(&rule.file), rule.line, set.name(rule));
             match report.verdict {
                 Verdict::Refuted(_) => return Err(anyhow!("{place} is {report}")),
-                Verdict::Vacuous => eprintln!("warning: {place} is untested, because no input that was tried meets its conditions"),
+                Verdict::Vacuous => {
+                    eprintln!("warning: {place} is untested, because no input that was tried meets its conditions")
+                }
                 Verdict::Proved | Verdict::Tested => {}
             }
         }

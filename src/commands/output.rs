@@ -23,7 +23,9 @@ fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Resu
     }
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     // Created like any other file, so that it gets the usual permissions.
-    let mut file = tempfile::Builder::new().prefix(".rdnac").make_in(path.parent().unwrap_or(&path), |path| std::fs::File::create_new(path))?;
+    let mut file = tempfile::Builder::new()
+        .prefix(".rdnac")
+        .make_in(path.parent().unwrap_or(&path), |path| std::fs::File::create_new(path))?;
     fill(&mut file)?;
     file.persist(&path)?;
     Ok(())

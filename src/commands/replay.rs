@@ -25,7 +25,9 @@ pub fn run(args: Args) -> Result<Status> {
     let (successes, failures) = batch::compile_all(&compiler, &files, |_| Ok(()));
     // A run in which nothing compiled must not replace good statistics with none.
     if !successes.is_empty() || args.output.as_ref().is_none_or(|path| !path.exists()) {
-        output::write(args.output.as_deref(), |out| Ok(rdnac_fossil::write_csv(successes.iter().map(|success| &success.row), out)?))?;
+        output::write(args.output.as_deref(), |out| {
+            Ok(rdnac_fossil::write_csv(successes.iter().map(|success| &success.row), out)?)
+        })?;
     }
     Ok(Status::success_if(failures == 0))
 }

@@ -43,33 +43,57 @@ pub fn run(args: Args) -> Result<Status> {
 
     // Where no new rule fires, the shader is the same without them.
     let (successes, failures) = batch::compile_all(&with, &files, |shader| {
-        let fired = shader.compiled.firings.iter().copied().filter(|&rule| (rule as usize) < new_rules.len()).collect_vec();
-        let before = (!fired.is_empty()).then(|| without.compile(shader.module, shader.entry, Request::default())).transpose()?;
+        let fired =
+            shader.compiled.firings.iter().copied().filter(|&rule| (rule as usize) < new_rules.len()).collect_vec();
+        let before = (!fired.is_empty())
+            .then(|| without.compile(shader.module, shader.entry, Request::default()))
+            .transpose()?;
         Ok((fired, before.as_ref().unwrap_or(shader.compiled).binary.statistics))
     });
-    let before = successes.iter().map(|success| Row { statistics: success.extra.1, ..success.row.clone() }).collect_vec();
+    let before =
+        successes.iter().map(|success| Row { statistics: success.extra.1, ..success.row.clone() }).collect_vec();
     let (before, after) = (Table::from_rows(&before), Table::from_rows(successes.iter().map(|success| &success.row)));
     let diff = Diff::new(&before, &after);
 
     output::write(None, |out| {
         writeln!(out)?;
         for rule in 0..new_rules.len() as u32 {
-            let counts = successes.iter().map(|success| success.extra.0.iter().filter(|&&fired| fired == rule).count()).filter(|&count| count > 0);
-            writeln!(out, "{}: fired {} times in {} shaders", with.rule_name(rule), counts.clone().sum::<usize>(), counts.count())?;
+            let counts = successes
+                .iter()
+                .map(|success| success.extra.0.iter().filter(|&&fired| fired == rule).count())
+                .filter(|&count| count > 0);
+            writeln!(
+                out,
+                "{}: fired {} times in {} shaders",
+                with.rule_name(rule),
+                counts.clone().sum::<usize>(),
+                counts.count()
+            )?;
         }
         Ok(writeln!(out)?)
     })?;
     diff::print_report(&diff, args.hide_table)?;
     output::write(None, |out| {
-        for (title, shaders) in [("Best", diff.best(Statistic::Instrs, NAMED)), ("Worst", diff.worst(Statistic::Instrs, NAMED))] {
+        for (title, shaders) in
+            [("Best", diff.best(Statistic::Instrs, NAMED)), ("Worst", diff.worst(Statistic::Instrs, NAMED))]
+        {
             let Some((first, _)) = shaders.first() else { continue };
             writeln!(out, "{title} by Instrs:")?;
             for (pair, change) in &shaders {
                 writeln!(out, "  {} -> {} ({change})  {}", change.before, change.after, diff.name(pair.before))?;
             }
-            let words = ["rdnac".into(), "compile".into(), as_argument(Path::new(&first.before.database)), format!("--entry={}", first.before.pipeline_hash)];
+            let words = [
+                "rdnac".into(),
+                "compile".into(),
+                as_argument(Path::new(&first.before.database)),
+                format!("--entry={}", first.before.pipeline_hash),
+            ];
             let compile = shell_words::join(words.into_iter().chain(args.compile.arguments()));
-            writeln!(out, "  diff <({compile}) <({compile} --rules {})\n", shell_words::quote(&as_argument(&args.file)))?;
+            writeln!(
+                out,
+                "  diff <({compile}) <({compile} --rules {})\n",
+                shell_words::quote(&as_argument(&args.file))
+            )?;
         }
         Ok(())
     })?;

@@ -8,11 +8,14 @@ use std::io::Write;
 use std::path::PathBuf;
 
 /// The columns of the text table. The other formats have every statistic.
-const SHOWN: [Statistic; 6] = [Statistic::Instrs, Statistic::Vgprs, Statistic::Vmem, Statistic::Vopd, Statistic::Latency, Statistic::MaxWaves];
+const SHOWN: [Statistic; 6] =
+    [Statistic::Instrs, Statistic::Vgprs, Statistic::Vmem, Statistic::Vopd, Statistic::Latency, Statistic::MaxWaves];
 
 /// Show what each rule does for some shaders, by compiling them again without it
 #[derive(clap::Args)]
-#[command(after_help = "Each figure is the total with the rule minus the total without it.\n\nExample:\n  rdnac rules effect shaders/ --only 'multiple_of_*'")]
+#[command(
+    after_help = "Each figure is the total with the rule minus the total without it.\n\nExample:\n  rdnac rules effect shaders/ --only 'multiple_of_*'"
+)]
 pub struct Args {
     /// Shaders, or folders of them
     #[arg(required = true)]
@@ -46,13 +49,20 @@ pub fn run(args: Args) -> Result<Status> {
     if effects.is_empty() {
         return Err(crate::commands::usage(anyhow::anyhow!("no rule is named `{}`", args.only)));
     }
-    let (_, failures) = batch::compile_all(&compiler, &files, |shader| effects.add(shader.module, shader.entry, shader.compiled));
+    let (_, failures) =
+        batch::compile_all(&compiler, &files, |shader| effects.add(shader.module, shader.entry, shader.compiled));
     let mut effects = effects.finish();
-    effects.sort_by_key(|effect| (effect.fired == 0, effect.is_required, effect.change(Statistic::Instrs), effect.nir_change()));
+    effects.sort_by_key(|effect| {
+        (effect.fired == 0, effect.is_required, effect.change(Statistic::Instrs), effect.nir_change())
+    });
     output::write(args.output.as_deref(), |out| match args.format {
         Format::Text => write_text(&effects, out),
         Format::Csv => write_csv(&effects, out),
-        Format::Json => Ok(writeln!(out, "{:#}", serde_json::json!({ "version": 1, "rules": effects.iter().map(to_json).collect_vec() }))?),
+        Format::Json => Ok(writeln!(
+            out,
+            "{:#}",
+            serde_json::json!({ "version": 1, "rules": effects.iter().map(to_json).collect_vec() })
+        )?),
     })?;
     Ok(Status::success_if(failures == 0))
 }
@@ -62,7 +72,10 @@ fn note(effect: &Effect) -> String {
         let sign = if statistic.direction() == Direction::LowerIsBetter { 1 } else { -1 };
         sign * effect.change(*statistic) > 0
     };
-    let worse = [Statistic::Instrs, Statistic::Vgprs, Statistic::Vmem, Statistic::MaxWaves].into_iter().filter(is_worse).join(" ");
+    let worse = [Statistic::Instrs, Statistic::Vgprs, Statistic::Vmem, Statistic::MaxWaves]
+        .into_iter()
+        .filter(is_worse)
+        .join(" ");
     match effect {
         Effect { fired: 0, .. } => "never fires".into(),
         Effect { is_required: true, .. } => "required".into(),
@@ -78,10 +91,19 @@ fn write_text(effects: &[Effect], out: &mut dyn Write) -> Result<()> {
     writeln!(out, "{:width$}{:>8}{:>8}{:>8}{headings}{:>9}", "Rule", "Fired", "Shaders", "NIR", "Instrs%")?;
     for effect in fired {
         let cell = |change: i64| if change == 0 { ".".into() } else { format!("{change:+}") };
-        let cells = SHOWN.iter().format_with("", |&statistic, f| f(&format_args!("{:>9}", cell(effect.change(statistic)))));
-        let share = Change { before: effect.without[Statistic::Instrs].into(), after: effect.with[Statistic::Instrs].into() };
+        let cells =
+            SHOWN.iter().format_with("", |&statistic, f| f(&format_args!("{:>9}", cell(effect.change(statistic)))));
+        let share =
+            Change { before: effect.without[Statistic::Instrs].into(), after: effect.with[Statistic::Instrs].into() };
         let share = if share.is_none() { ".".into() } else { share.to_string() };
-        let line = format!("{:width$}{:>8}{:>8}{:>8}{cells}{share:>9}  {}", effect.name, effect.fired, effect.shaders, cell(effect.nir_change()), note(effect));
+        let line = format!(
+            "{:width$}{:>8}{:>8}{:>8}{cells}{share:>9}  {}",
+            effect.name,
+            effect.fired,
+            effect.shaders,
+            cell(effect.nir_change()),
+            note(effect)
+        );
         writeln!(out, "{}", line.trim_end())?;
     }
     if !idle.is_empty() {
@@ -94,18 +116,29 @@ fn write_text(effects: &[Effect], out: &mut dyn Write) -> Result<()> {
 fn write_csv(effects: &[Effect], out: &mut dyn Write) -> Result<()> {
     let mut csv = csv::Writer::from_writer(out);
     let statistics = || Statistic::CSV_ORDER.iter().filter(|&&statistic| statistic != Statistic::Hash);
-    csv.write_record(["Rule", "Fired", "Shaders", "NIR"].into_iter().chain(statistics().map(|statistic| statistic.short_name())).chain(["Note"]))?;
+    csv.write_record(
+        ["Rule", "Fired", "Shaders", "NIR"]
+            .into_iter()
+            .chain(statistics().map(|statistic| statistic.short_name()))
+            .chain(["Note"]),
+    )?;
     for effect in effects {
         let counts = [effect.fired as i64, effect.shaders as i64, effect.nir_change()];
-        let numbers = counts.into_iter().chain(statistics().map(|&statistic| effect.change(statistic))).map(|number| number.to_string());
-        csv.write_record([rdnac_fossil::as_text(&effect.name).into_owned()].into_iter().chain(numbers).chain([note(effect)]))?;
+        let numbers = counts
+            .into_iter()
+            .chain(statistics().map(|&statistic| effect.change(statistic)))
+            .map(|number| number.to_string());
+        csv.write_record(
+            [rdnac_fossil::as_text(&effect.name).into_owned()].into_iter().chain(numbers).chain([note(effect)]),
+        )?;
     }
     Ok(csv.flush()?)
 }
 
 fn to_json(effect: &Effect) -> serde_json::Value {
     let statistics = Statistic::CSV_ORDER.iter().filter(|&&statistic| statistic != Statistic::Hash);
-    let changes: serde_json::Value = statistics.map(|&statistic| (statistic.short_name(), effect.change(statistic))).collect();
+    let changes: serde_json::Value =
+        statistics.map(|&statistic| (statistic.short_name(), effect.change(statistic))).collect();
     serde_json::json!({
         "name": effect.name,
         "required": effect.is_required,

@@ -25,13 +25,16 @@ pub fn rules(args: Args) -> Result<Status> {
     let fusions = FUSIONS.iter().map(|fusion| (fusion.name, "fusion".into(), fusion.meaning));
     let mut listed = rules.chain(fusions).filter(|(name, ..)| glob.matches(name)).peekable();
     anyhow::ensure!(listed.peek().is_some(), "no rule is named `{}`", args.names);
-    output::write(None, |out| Ok(listed.try_for_each(|(name, kind, text)| writeln!(out, "{name:34} {kind:16} {text}"))?))?;
+    output::write(None, |out| {
+        Ok(listed.try_for_each(|(name, kind, text)| writeln!(out, "{name:34} {kind:16} {text}"))?)
+    })?;
     Ok(Status::Success)
 }
 
 pub fn conditions() -> Result<Status> {
     output::write(None, |out| {
-        Ok(Condition::iter().try_for_each(|condition| writeln!(out, "{condition:28} {:9} {}", condition.role(), condition.meaning()))?)
+        Ok(Condition::iter()
+            .try_for_each(|condition| writeln!(out, "{condition:28} {:9} {}", condition.role(), condition.meaning()))?)
     })?;
     Ok(Status::Success)
 }

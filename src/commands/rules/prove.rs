@@ -45,12 +45,14 @@ pub fn prove_and_print(set: &RuleSet, rules: &[Rule], mode: Mode) -> Result<Stat
     let reports = prove_all(set, rules, &Options::new(mode), |_, _| bar.inc(1));
     bar.finish_and_clear();
     let count = |wanted: fn(&Verdict) -> bool| reports.iter().filter(|report| wanted(&report.verdict)).count();
-    let (refuted, vacuous) = (count(|verdict| matches!(verdict, Verdict::Refuted(_))), count(|verdict| matches!(verdict, Verdict::Vacuous)));
+    let (refuted, vacuous) =
+        (count(|verdict| matches!(verdict, Verdict::Refuted(_))), count(|verdict| matches!(verdict, Verdict::Vacuous)));
     output::write(None, |out| {
         for (rule, report) in rules.iter().zip(&reports) {
             writeln!(out, "{}: {report}", set.name(rule))?;
         }
-        let (proved, tested) = (count(|verdict| matches!(verdict, Verdict::Proved)), count(|verdict| matches!(verdict, Verdict::Tested)));
+        let (proved, tested) =
+            (count(|verdict| matches!(verdict, Verdict::Proved)), count(|verdict| matches!(verdict, Verdict::Tested)));
         let never = if vacuous > 0 { format!(", {vacuous} with conditions that nothing met") } else { String::new() };
         Ok(writeln!(out, "{proved} proved, {tested} tested, {refuted} refuted{never}")?)
     })?;

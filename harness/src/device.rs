@@ -1,0 +1,212 @@
+//! An Amber device that compiles with our compiler and runs on the emulator.
+
+use crate::{Descriptor, Resources};
+use rdnac_amber as amber;
+use rdnac_amber::{Component, ComputePipeline, DescriptorKind, DeviceError, Dispatch, Requirement, SubgroupSize};
+use rdnac_backend_rdna::Binary;
+use rdnac_emulator::texture::descriptor::{Border, Channel, Filter, Wrap};
+use rdnac_emulator::texture::format::Numeric;
+use rdnac_emulator::{BufferDescriptor, FaultKind, ImageDescriptor, SamplerDescriptor, TexelFormat};
+use rdnac_frontend::SpecValue;
+use rdnac_isa::dim;
+use rdnac_nir::pipeline::{Binding, DescriptorType, Layout, PUSH_CONSTANT_BYTES};
+use std::collections::BTreeMap;
+
+/// The features, properties and extensions that the compiler implements.
+const SUPPORTED: &[&str] = &[
+    "robustBufferAccess",
+    "imageCubeArray",
+    "shaderImageGatherExtended",
+    "shaderResourceMinLod",
+    "shaderStorageImageExtendedFormats",
+    "shaderStorageImageMultisample",
+    "shaderStorageImageReadWithoutFormat",
+    "shaderStorageImageWriteWithoutFormat",
+    "shaderUniformBufferArrayDynamicIndexing",
+    "shaderSampledImageArrayDynamicIndexing",
+    "shaderStorageBufferArrayDynamicIndexing",
+    "shaderStorageImageArrayDynamicIndexing",
+    "SubgroupSizeControl.subgroupSizeControl",
+    "SubgroupSizeControl.computeFullSubgroups",
+    "SubgroupSupportedOperations.basic",
+    "SubgroupSupportedOperations.vote",
+    "SubgroupSupportedOperations.ballot",
+    "SubgroupSupportedStages.compute",
+    "FloatControlsProperties.shaderSignedZeroInfNanPreserveFloat32",
+    "FloatControlsProperties.shaderDenormPreserveFloat32",
+    "FloatControlsProperties.shaderDenormFlushToZeroFloat32",
+    "FloatControlsProperties.shaderRoundingModeRTEFloat32",
+    "VK_AMD_shader_image_load_store_lod",
+    "VK_EXT_descriptor_indexing",
+    "VK_EXT_robustness2",
+    "VK_EXT_shader_subgroup_ballot",
+    "VK_EXT_shader_subgroup_vote",
+    "VK_EXT_subgroup_size_control",
+    "VK_KHR_get_physical_device_properties2",
+    "VK_KHR_relaxed_block_layout",
+    "VK_KHR_shader_expect_assume",
+    "VK_KHR_shader_float_controls",
+    "VK_KHR_shader_float_controls2",
+    "VK_KHR_shader_non_semantic_info",
+    "VK_KHR_shader_subgroup_uniform_control_flow",
+    "VK_KHR_spirv_1_4",
+    "VK_KHR_storage_buffer_storage_class",
+    "VK_KHR_vulkan_memory_model",
+    "VK_KHR_zero_initialize_workgroup_memory",
+];
+
+/// What a script asks the compiler for.
+pub struct Pipeline<'a> {
+    pub spirv: &'a [u32],
+    pub entry_point: &'a str,
+    pub specialization: BTreeMap<u32, SpecValue>,
+    pub wave_size: Option<u32>,
+    pub layout: Layout,
+    pub robust: bool,
+}
+
+/// The emulator, with the function that compiles for it.
+pub struct Emulated<F>(pub F);
+
+impl<F: FnMut(Pipeline) -> Result<Binary, DeviceError>> amber::Device for Emulated<F> {
+    type Pipeline = Binary;
+
+    fn supports(&self, requirement: &Requirement) -> bool {
+        SUPPORTED.contains(&requirement.name())
+    }
+
+    fn compile(&mut self, pipeline: &ComputePipeline, spirv: &[u32]) -> Result<Binary, DeviceError> {
+        let stage = &pipeline.stage;
+        let wave_size = match stage.subgroup.required_size {
+            None => None,
+            Some(SubgroupSize::Min | SubgroupSize::Exactly(32)) => Some(32),
+            Some(SubgroupSize::Max | SubgroupSize::Exactly(64)) => Some(64),
+            Some(SubgroupSize::Exactly(size)) => return Err(DeviceError::Unsupported(format!("subgroup size {size}"))),
+        };
+        let layout = pipeline.resources.bindings.iter().map(|bound| {
+            ((bound.set, bound.binding), Binding { kind: descriptor_type(bound.kind), count: bound.elements.len() as u32 })
+        });
+        (self.0)(Pipeline {
+            spirv,
+            entry_point: &stage.entry_point,
+            specialization: stage.specialization.iter().map(|(&id, &bits)| (id, SpecValue::Bits(bits.into()))).collect(),
+            wave_size,
+            layout: layout.collect(),
+            robust: pipeline.robust_buffer_access,
+        })
+    }
+
+    fn dispatch(&mut self, binary: &Binary, dispatch: Dispatch) -> Result<(), DeviceError> {
+        if dispatch.push_constants.len() > PUSH_CONSTANT_BYTES as usize {
+            return Err(DeviceError::Unsupported(format!("more than {PUSH_CONSTANT_BYTES} bytes of push constants")));
+        }
+        let mut resources = Resources::new(dispatch.groups, dispatch.push_constants);
+        let buffers = dispatch.memory.iter().enumerate();
+        let addresses: Vec<u64> =
+            buffers.map(|(i, bytes)| resources.memory.allocate(&format!("buffer {i}"), bytes.clone())).collect();
+        for bound in dispatch.bindings {
+            let elements = bound.descriptors.iter().map(|element| encode(element, &addresses, dispatch.memory));
+            resources.descriptors.insert((bound.set, bound.binding), elements.collect::<Result<_, _>>()?);
+        }
+        resources.dispatch(binary).map_err(|fault| match fault.kind {
+            FaultKind::Unimplemented(_) => DeviceError::Unsupported(fault.to_string()),
+            _ => DeviceError::Failed(fault.to_string()),
+        })?;
+        for (bytes, address) in dispatch.memory.iter_mut().zip(addresses) {
+            bytes.copy_from_slice(resources.memory.rest_of_region(address).expect("the buffer was allocated"));
+        }
+        Ok(())
+    }
+}
+
+fn descriptor_type(kind: DescriptorKind) -> DescriptorType {
+    match kind {
+        DescriptorKind::Uniform | DescriptorKind::UniformDynamic => DescriptorType::UniformBuffer,
+        DescriptorKind::Storage | DescriptorKind::StorageDynamic => DescriptorType::StorageBuffer,
+        DescriptorKind::UniformTexelBuffer => DescriptorType::UniformTexelBuffer,
+        DescriptorKind::StorageTexelBuffer => DescriptorType::StorageTexelBuffer,
+        DescriptorKind::StorageImage => DescriptorType::StorageImage,
+        DescriptorKind::SampledImage => DescriptorType::SampledImage,
+        DescriptorKind::CombinedImageSampler => DescriptorType::CombinedImageSampler,
+        DescriptorKind::Sampler => DescriptorType::Sampler,
+    }
+}
+
+fn encode(descriptor: &amber::Descriptor, addresses: &[u64], contents: &[Vec<u8>]) -> Result<Descriptor, DeviceError> {
+    Ok(match *descriptor {
+        amber::Descriptor::Buffer { buffer, offset, range } => {
+            BufferDescriptor::raw(addresses[buffer] + offset as u64, range as u32).into()
+        }
+        amber::Descriptor::TexelBuffer { buffer, ref format } => {
+            let count = (contents[buffer].len() / format.texel_size()) as u32;
+            let (format, swizzle) = encode_format(format)?;
+            BufferDescriptor { swizzle, ..BufferDescriptor::texels(addresses[buffer], count, format) }.into()
+        }
+        amber::Descriptor::Image { buffer, ref format, shape, base_mip_level, sampler } => {
+            if shape.samples > 1 {
+                return Err(DeviceError::Unsupported("a multisampled image".into()));
+            }
+            let (format, swizzle) = encode_format(format)?;
+            let dim = [dim::D1, dim::D2, dim::D3][shape.dimensions as usize - 1];
+            let whole = ImageDescriptor::new(dim, format, shape.extent, shape.mip_levels);
+            let view = ImageDescriptor { address: addresses[buffer], swizzle, base_level: base_mip_level, ..whole };
+            Descriptor { resource: view.words(), sampler: sampler.map(encode_sampler).unwrap_or_default() }
+        }
+        amber::Descriptor::Sampler(sampler) => Descriptor { sampler: encode_sampler(sampler), ..Descriptor::default() },
+    })
+}
+
+/// The hardware's formats know only the widths of their channels. The swizzle says which is which.
+fn encode_format(format: &amber::Format) -> Result<(TexelFormat, [Channel; 4]), DeviceError> {
+    let numeric = match format.channels[0].numeric {
+        amber::Numeric::Unorm => Numeric::Unorm,
+        amber::Numeric::Snorm => Numeric::Snorm,
+        amber::Numeric::Uscaled => Numeric::Uscaled,
+        amber::Numeric::Sscaled => Numeric::Sscaled,
+        amber::Numeric::Uint => Numeric::Uint,
+        amber::Numeric::Sint => Numeric::Sint,
+        amber::Numeric::Ufloat | amber::Numeric::Sfloat => Numeric::Float,
+        amber::Numeric::Srgb => Numeric::Srgb,
+    };
+    let widths: Vec<u8> = format.channels.iter().map(|channel| channel.bits as u8).collect();
+    let encoded = TexelFormat::new(&widths, numeric);
+    let mut swizzle = Channel::identity(0, Channel::One);
+    for (channel, stored) in format.channels.iter().zip(Channel::identity(4, Channel::One)) {
+        match channel.component {
+            Component::R | Component::D | Component::S => swizzle[0] = stored,
+            Component::G => swizzle[1] = stored,
+            Component::B => swizzle[2] = stored,
+            Component::A => swizzle[3] = stored,
+            Component::X => {}
+        }
+    }
+    Ok((encoded.ok_or_else(|| DeviceError::Unsupported(format!("the format {}", format.name)))?, swizzle))
+}
+
+fn encode_sampler(sampler: amber::Sampler) -> [u32; 4] {
+    use amber::{AddressMode, BorderColor::*};
+    let filter = |filter| if filter == amber::Filter::Linear { Filter::Linear } else { Filter::Nearest };
+    let encoded = SamplerDescriptor {
+        wrap: sampler.address_modes.map(|mode| match mode {
+            AddressMode::Repeat => Wrap::Repeat,
+            AddressMode::MirroredRepeat => Wrap::MirroredRepeat,
+            AddressMode::ClampToEdge => Wrap::ClampToEdge,
+            AddressMode::ClampToBorder => Wrap::ClampToBorder,
+            AddressMode::MirrorClampToEdge => Wrap::MirrorClampToEdge,
+        }),
+        compare: sampler.compare.unwrap_or_default() as u8,
+        unnormalized: sampler.unnormalized_coordinates,
+        min_lod: sampler.min_lod,
+        max_lod: sampler.max_lod,
+        mag_filter: filter(sampler.mag_filter),
+        min_filter: filter(sampler.min_filter),
+        mip_filter: Some(Filter::Nearest),
+        border: match sampler.border_color {
+            FloatTransparentBlack | IntTransparentBlack => Border::TransparentBlack,
+            FloatOpaqueBlack | IntOpaqueBlack => Border::OpaqueBlack,
+            FloatOpaqueWhite | IntOpaqueWhite => Border::OpaqueWhite,
+        },
+        ..SamplerDescriptor::default()
+    };
+    encoded.words()
+}

@@ -1,0 +1,10 @@
+//! Runs what the compiler made.
+//!
+//! - [`Resources`] does a driver's work: it lays out descriptor sets and launches a binary on the emulator.
+//! - [`Emulated`] is a device for Amber scripts.
+
+mod device;
+mod driver;
+
+pub use device::{Emulated, Pipeline};
+pub use driver::{Descriptor, Resources};
