@@ -1,13 +1,13 @@
+use crate::pipeline::Unit;
 use crate::{Binary, EntryPoint, Error, Module, Options, OptionsError, SpecValue, Target};
 use rdnac_backend_rdna::FUSIONS;
 use rdnac_nir::Shader;
-use rdnac_nir::pipeline::{Layout, State};
-use rdnac_passes::{BUILT_IN, RuleOptions, Rules};
+use rdnac_nir::pipeline::{Graphics, Layout, State};
+use rdnac_passes::{BUILT_IN, Observer, RuleOptions, Rules};
 use rdnac_rules::{RuleSet, TargetOptions};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Duration;
 use wildmatch::WildMatch;
 
 /// What every RDNA chip has.
@@ -16,9 +16,6 @@ const RDNA_OPTIONS: TargetOptions = TargetOptions::HAS_BFE
     .union(TargetOptions::HAS_BITFIELD_SELECT)
     .union(TargetOptions::HAS_FMULZ)
     .union(TargetOptions::FUSE_FFMA);
-
-/// Hears each pass's name and duration, and sees the shader after it while that is still NIR.
-pub type Observer<'a> = &'a mut dyn FnMut(&'static str, Option<&Shader>, Duration);
 
 /// Compiles any number of shaders, from any number of threads.
 pub struct Compiler {
@@ -37,6 +34,7 @@ pub struct Request<'a> {
     /// Takes precedence over the bindings that the module declares.
     pub layout: Option<Layout>,
     pub robust: bool,
+    pub graphics: Option<Graphics>,
     /// After this many rules have fired, only required ones do.
     pub rule_limit: Option<usize>,
     pub observer: Option<Observer<'a>>,
@@ -103,19 +101,31 @@ impl Compiler {
         self.rules.name(rule)
     }
 
-    /// A fault of ours in one shader is an error like any other, so that it cannot end a run over many.
     pub fn compile(&self, module: &Module, entry: &EntryPoint, request: Request) -> Result<Compiled, Error> {
-        let specialization = request.specialization.clone();
-        catch_unwind(AssertUnwindSafe(|| self.run_pipeline(module, entry, request))).unwrap_or_else(|panic| {
+        let source = (module, entry, request.specialization.clone());
+        self.catching_panics(&[source], || Unit::optimized(self, module, entry, request)?.finish())
+    }
+
+    /// A fault of ours in one shader is an error like any other, so that it cannot end a run over many.
+    pub(crate) fn catching_panics<T>(
+        &self,
+        sources: &[(&Module, &EntryPoint, BTreeMap<u32, SpecValue>)],
+        compile: impl FnOnce() -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|panic| {
             // The passes trust their input. Checking it only now keeps that cost away from valid shaders.
-            let options = rdnac_frontend::Options { specialization, wave_size: self.options.wave_size };
-            let checked = catch_unwind(AssertUnwindSafe(|| {
-                module.translate(entry, &options).map(|translated| rdnac_nir::validate(&translated.shader))
-            }));
-            if let Ok(Ok(Err(error))) = checked {
-                return Err(
-                    rdnac_frontend::Error::Invalid(format!("an instruction is malformed: {}", error.problem)).into()
-                );
+            for (module, entry, specialization) in sources {
+                let options = rdnac_frontend::Options {
+                    specialization: specialization.clone(),
+                    wave_size: self.options.wave_size,
+                };
+                let checked = catch_unwind(AssertUnwindSafe(|| {
+                    module.translate(entry, &options).map(|translated| rdnac_nir::validate(&translated.shader))
+                }));
+                if let Ok(Ok(Err(error))) = checked {
+                    let problem = format!("an instruction is malformed: {}", error.problem);
+                    return Err(rdnac_frontend::Error::Invalid(problem).into());
+                }
             }
             let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
             Err(Error::Internal(message.unwrap_or("a panic").into()))

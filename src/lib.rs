@@ -14,10 +14,11 @@
 mod compiler;
 mod effect;
 mod error;
+mod link;
 mod options;
 mod pipeline;
 
-pub use compiler::{Compiled, Compiler, Observer, Request};
+pub use compiler::{Compiled, Compiler, Request};
 pub use effect::{Effect, Effects};
 pub use error::{Error, OptionsError};
 pub use options::{Options, RuleFile};
@@ -25,3 +26,4 @@ pub use pipeline::PASS_NAMES;
 pub use rdnac_backend_rdna::{Binary, Launch, Target};
 pub use rdnac_fossil::{Statistic, Statistics};
 pub use rdnac_frontend::{EntryPoint, Module, SpecValue, words_from_bytes};
+pub use rdnac_passes::Observer;

@@ -3,10 +3,10 @@
 use crate::{Compiled, Compiler, EntryPoint, Error, Module, Request};
 use rdnac_backend_rdna as backend;
 use rdnac_frontend::Translated;
-use rdnac_nir::Shader;
+use rdnac_nir::pipeline::State;
 use rdnac_passes::*;
 use rdnac_rules::Phase;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 /// Unrolling an inner loop can make the loop around it worth unrolling.
 const MAX_UNROLL_ROUNDS: usize = 4;
@@ -32,82 +32,104 @@ pub const PASS_NAMES: &[&str] = &[
     "close_loops",
 ];
 
-impl Compiler {
-    pub(crate) fn run_pipeline(
-        &self,
+/// A shader on its way through the passes. Linking happens between [`Unit::optimized`] and [`Unit::finish`].
+pub(crate) struct Unit<'a, 'o> {
+    compiler: &'a Compiler,
+    pub passes: PassManager<'o>,
+    pub state: State,
+    firings: Firings,
+    spec_ids: Vec<u32>,
+}
+
+impl<'a, 'o> Unit<'a, 'o> {
+    pub fn optimized(
+        compiler: &'a Compiler,
         module: &Module,
         entry: &EntryPoint,
-        request: Request,
-    ) -> Result<Compiled, Error> {
-        let Request { specialization, wave_size, layout, robust, rule_limit, mut observer } = request;
-        let (options, rules, started) = (&self.options, &self.rules, Instant::now());
+        request: Request<'o>,
+    ) -> Result<Self, Error> {
+        let Request { specialization, wave_size, layout, robust, graphics, rule_limit, observer } = request;
+        let (options, started) = (&compiler.options, Instant::now());
         let frontend_options = rdnac_frontend::Options { specialization, wave_size: wave_size.or(options.wave_size) };
         let Translated { shader, mut state, spec_ids } = module.translate(entry, &frontend_options)?;
         state.layout.extend(layout.into_iter().flatten());
         state.robust = robust || options.robust;
+        if let Some(attributes) = graphics.as_ref().and_then(|graphics| graphics.vertex_attributes.clone()) {
+            state.vertex_attributes = attributes;
+        }
+        state.graphics = graphics;
 
-        let mut firings = Firings { rules: vec![], limit: rule_limit };
-        let mut simplify = |shader: &mut Shader, phase| simplify(shader, rules, phase, &mut firings);
-        let mut observe_nir = observer
-            .as_mut()
-            .map(|observer| |name, shader: &Shader, took: Duration| observer(name, Some(shader), took));
-        let mut passes = PassManager::new(shader, observe_nir.as_mut().map(|observe| observe as _));
-        passes.finished("frontend", started.elapsed());
-
-        passes.run("blocks_to_ifs", blocks_to_ifs);
-        passes.run("promote_locals", promote_locals);
-        passes.run("float_flags", |shader| {
+        let (passes, firings) = (PassManager::new(shader, observer), Firings { rules: vec![], limit: rule_limit });
+        let mut unit = Unit { compiler, passes, state, firings, spec_ids };
+        unit.passes.finished("frontend", started.elapsed());
+        unit.passes.run("blocks_to_ifs", blocks_to_ifs);
+        unit.passes.run("promote_locals", promote_locals);
+        unit.passes.run("float_flags", |shader| {
             propagate_invariance(shader);
             if options.exact {
                 forbid_inexact(shader);
             }
         });
-        passes.run("vector_rules", |shader| simplify(shader, Phase::Vector))?;
-        passes.run("scalarize", |shader| {
+        unit.apply_rules("vector_rules", Phase::Vector)?;
+        unit.passes.run("scalarize", |shader| {
             shader.compact();
             scalarize(shader);
         });
-        passes.run("hoist_inputs", hoist_inputs);
-        passes.run("simplify", |shader| simplify(shader, Phase::Main))?;
+        unit.passes.run("hoist_inputs", hoist_inputs);
+        unit.simplify()?;
         for _ in 0..if options.optimize { MAX_UNROLL_ROUNDS } else { 0 } {
-            let unrolled = passes.run("unroll_loops", unroll_loops);
+            let unrolled = unit.passes.run("unroll_loops", unroll_loops);
             if unrolled {
-                passes.run("simplify", |shader| simplify(shader, Phase::Main))?;
+                unit.simplify()?;
             }
-            if passes.run("promote_locals", promote_locals) {
-                passes.run("simplify", |shader| simplify(shader, Phase::Main))?;
+            if unit.passes.run("promote_locals", promote_locals) {
+                unit.simplify()?;
             } else if !unrolled {
                 break;
             }
         }
-        if passes.run("lower_locals", lower_locals) {
-            passes.run("promote_locals", promote_locals);
-            passes.run("dead_code", remove_dead_code);
+        if unit.passes.run("lower_locals", lower_locals) {
+            unit.passes.run("promote_locals", promote_locals);
+            unit.passes.run("dead_code", remove_dead_code);
         }
-        passes.run("lower_non_uniform", lower_non_uniform);
-        let launch = passes.run("lower_abi", |shader| backend::lower_abi(shader, &state, self.target))?;
-        passes.run("hoist_inputs", hoist_inputs);
-        passes.run("simplify", |shader| simplify(shader, Phase::Main))?;
-        passes.shader.compact();
-        if options.optimize {
-            passes.run("vectorize_memory", |shader| vectorize_memory(shader, state.robust));
-        }
-        passes.run("late_rules", |shader| simplify(shader, Phase::Late))?;
-        if options.optimize {
-            passes.run("sink", sink);
-        }
-        passes.run("close_loops", close_loops);
+        Ok(unit)
+    }
 
-        let shader = passes.shader;
+    pub fn finish(mut self) -> Result<Compiled, Error> {
+        let Compiler { options, target, disabled_fusions, .. } = self.compiler;
+        self.passes.run("lower_non_uniform", lower_non_uniform);
+        let launch = self.passes.run("lower_abi", |shader| backend::lower_abi(shader, &self.state, target))?;
+        self.passes.run("hoist_inputs", hoist_inputs);
+        self.simplify()?;
+        self.passes.shader.compact();
+        if options.optimize {
+            self.passes.run("vectorize_memory", |shader| vectorize_memory(shader, self.state.robust));
+        }
+        self.apply_rules("late_rules", Phase::Late)?;
+        if options.optimize {
+            self.passes.run("sink", sink);
+        }
+        self.passes.run("close_loops", close_loops);
+
+        let Unit { passes: PassManager { shader, observer }, state, firings, spec_ids, .. } = self;
         let mut observe_backend = observer.map(|observer| move |name, took| observer(name, None, took));
         let backend_options = backend::Options {
-            target: self.target,
+            target,
             robust: state.robust,
             optimize: options.optimize,
-            disabled_fusions: self.disabled_fusions,
+            disabled_fusions: *disabled_fusions,
             observer: observe_backend.as_mut().map(|observe| observe as _),
         };
         let binary = backend::compile(&shader, launch, backend_options)?;
         Ok(Compiled { binary, shader, state, firings: firings.rules, spec_ids })
+    }
+
+    pub fn simplify(&mut self) -> Result<(), RuleError> {
+        self.apply_rules("simplify", Phase::Main)
+    }
+
+    fn apply_rules(&mut self, name: &'static str, phase: Phase) -> Result<(), RuleError> {
+        self.passes.run(name, |shader| simplify(shader, &self.compiler.rules, phase, &mut self.firings))?;
+        Ok(())
     }
 }

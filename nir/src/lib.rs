@@ -4,6 +4,7 @@
 
 pub mod analysis;
 mod builder;
+pub mod format;
 mod instr;
 pub mod interpreter;
 pub mod op;

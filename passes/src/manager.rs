@@ -3,12 +3,12 @@
 use rdnac_nir::{Shader, validate};
 use std::time::{Duration, Instant};
 
-/// Sees the shader after each pass, with the pass's name and how long it took.
-pub type Observer<'a> = &'a mut dyn FnMut(&'static str, &Shader, Duration);
+/// Hears each pass's name and duration, and sees the shader after it while that is still NIR.
+pub type Observer<'a> = &'a mut dyn FnMut(&'static str, Option<&Shader>, Duration);
 
 pub struct PassManager<'a> {
     pub shader: Shader,
-    observer: Option<Observer<'a>>,
+    pub observer: Option<Observer<'a>>,
 }
 
 impl<'a> PassManager<'a> {
@@ -32,7 +32,7 @@ impl<'a> PassManager<'a> {
             panic!("after {name}, the instruction at %{at} {}:\n{}", error.problem, self.shader);
         }
         if let Some(observer) = &mut self.observer {
-            observer(name, &self.shader, took);
+            observer(name, Some(&self.shader), took);
         }
     }
 }

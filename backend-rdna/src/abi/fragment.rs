@@ -1,11 +1,8 @@
-//! Fragment built-ins, derivatives and exports. Interpolation itself is left to instruction selection.
+//! Fragment built-ins and derivatives. Interpolation itself is left to instruction selection.
 
-use super::{Argument, Launch, Outputs, PixelInput, argument, export_all};
-use rdnac_nir::op::index::{At, slot};
+use super::{Argument, PixelInput, argument};
+use rdnac_nir::op::index::At;
 use rdnac_nir::{Builder, Instr, Op, Shader, Src, Value};
-
-const COLOR_TARGETS: u32 = 8;
-const DEPTH_TARGET: u32 = 8;
 
 pub fn runs_per_sample(shader: &Shader) -> bool {
     shader.iter().any(|(_, instr)| {
@@ -95,17 +92,4 @@ pub fn lower(b: &mut Builder, value: Value, per_sample: bool) -> Option<Src> {
         }
         _ => return None,
     })
-}
-
-pub fn export(b: &mut Builder, outputs: &Outputs, launch: &mut Launch) {
-    let scalar = |slot: u32| outputs[slot as usize][0];
-    // Whatever can change coverage goes first.
-    let depth = (DEPTH_TARGET, [scalar(slot::DEPTH), scalar(slot::STENCIL), scalar(slot::SAMPLE_MASK), Src::NONE]);
-    let colors = (0..COLOR_TARGETS).map(|target| (target, outputs[target as usize]));
-    let mut exports: Vec<_> =
-        std::iter::once(depth).chain(colors).filter(|(_, channels)| channels.iter().any(|src| src.is_some())).collect();
-    if exports.is_empty() {
-        exports.push((0, [Src::NONE; 4]));
-    }
-    export_all(b, &exports, launch);
 }

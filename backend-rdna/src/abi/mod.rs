@@ -1,6 +1,7 @@
 //! RADV's conventions for gfx12, applied to NIR: where arguments arrive, what descriptors look like, and how
 //! results leave.
 
+mod color;
 mod compute;
 mod descriptors;
 mod fragment;
@@ -66,7 +67,7 @@ pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<
     }
     match launch.stage {
         Stage::Vertex => vertex::wrap(&mut b, &mut outputs, &mut launch),
-        Stage::Fragment => fragment::export(&mut b, &outputs, &mut launch),
+        Stage::Fragment => color::export(&mut b, &outputs, &mut launch),
         Stage::Compute => {}
     }
     Ok(launch)

@@ -6,8 +6,9 @@
 use super::descriptors::load_through;
 use super::{Argument, Launch, Outputs, UserData, argument, export_all, lane_index, user_data};
 use rdnac_isa::Reg;
+use rdnac_nir::format::Format;
 use rdnac_nir::op::index::{Numeric, slot};
-use rdnac_nir::pipeline::State;
+use rdnac_nir::pipeline::{InputRate, State};
 use rdnac_nir::{Builder, Flags, Instr, Op, Shader, Src, Stage};
 
 /// Two registers that point at the driver's table of ring descriptors.
@@ -75,15 +76,16 @@ impl<'a> Attributes<'a> {
     /// Each component loads all that the shader reads of its attribute, and value numbering keeps one load.
     fn fetch(&self, b: &mut Builder, location: u32, component: u32) -> Src {
         let Some(attribute) = self.state.vertex_attributes.get(&location) else { return b.undef(32) };
-        if component >= attribute.components {
-            let one = if attribute.numeric == Numeric::Float { 1f32.to_bits() } else { 1 };
+        let Some(format) = Format::from_vulkan(attribute.format) else { return b.undef(32) };
+        if format.mask() >> component & 1 == 0 {
+            let one = if format.encoding.numeric() == Numeric::Float { 1f32.to_bits() } else { 1 };
             return b.u32(if component == 3 { one } else { 0 });
         }
-        let read = self.read[location as usize] & ((1 << attribute.components) - 1);
+        let read = self.read[location as usize] & format.mask();
         let (first, last) = (read.trailing_zeros(), read.ilog2());
         let (table, zero) = (user_data(b, UserData::VertexBuffers), b.u32(0));
         let (descriptor, index) =
-            (load_through(b, table, zero, 16 * attribute.binding, 4), index(b, attribute.per_instance));
+            (load_through(b, table, zero, 16 * attribute.binding, 4), index(b, attribute.rate != InputRate::Vertex));
         let load = Instr::new(Op::LoadBuffer, 32, (last - first + 1) as usize).with_imm([attribute.offset + 4 * first]);
         b.emit(load, &[descriptor, index]).lane((component - first) as usize)
     }

@@ -5,6 +5,7 @@ use super::pointer::{Pointer, Space};
 use crate::decorations::Decorated;
 use crate::error::{Result, invalid, unsupported};
 use crate::types::{Kind, Type};
+use rdnac_nir::format::Format;
 use rdnac_nir::op::index::{At, Numeric, slot};
 use rdnac_nir::pipeline::VertexAttribute;
 use rdnac_nir::{Flags, Instr, Op, Src, Stage};
@@ -136,15 +137,10 @@ impl<'b> Translator<'b> {
         let inputs = self.flatten(ty, decorated, false)?;
         for input in inputs.iter().filter(|_| self.b.info.stage == Stage::Vertex) {
             if let Place::Slot { slot, component } = input.place {
-                let attribute = VertexAttribute {
-                    binding: 0,
-                    offset: 16 * slot,
-                    components: 0,
-                    numeric: input.numeric,
-                    per_instance: false,
-                };
+                let attribute = VertexAttribute { offset: 16 * slot, ..VertexAttribute::default() };
                 let attribute = self.state.vertex_attributes.entry(slot).or_insert(attribute);
-                attribute.components = attribute.components.max(component + 1);
+                // Formats with more components have higher numbers.
+                attribute.format = attribute.format.max(Format::vulkan_32_bit(input.numeric, component + 1));
             }
         }
         Ok(Pointer::new(Space::Input(inputs), ty))
