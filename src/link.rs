@@ -2,6 +2,8 @@
 
 use crate::pipeline::Unit;
 use crate::{Compiled, Compiler, EntryPoint, Error, Module, Request};
+use rdnac_nir::Stage;
+use rdnac_passes::{consumed_slots, forward_constants, pack_varyings};
 
 impl Compiler {
     /// Compiles a vertex shader and the fragment shader that it feeds, if the pipeline has one.
@@ -17,10 +19,29 @@ impl Compiler {
             fragment.as_ref().map(|(module, entry, request)| (*module, *entry, request.specialization.clone())),
         );
         self.catching_panics(&sources, || {
-            let vertex = Unit::optimized(self, vertex.0, vertex.1, vertex.2)?;
-            let fragment =
-                fragment.map(|(module, entry, request)| Unit::optimized(self, module, entry, request)).transpose()?;
+            let mut vertex = self.stage(Stage::Vertex, vertex)?;
+            let mut fragment = fragment.map(|fragment| self.stage(Stage::Fragment, fragment)).transpose()?;
+            if let Some(fragment) = &mut fragment
+                && fragment.passes.run("link", |shader| forward_constants(&vertex.passes.shader, shader))
+            {
+                // A constant can make other inputs dead.
+                fragment.simplify()?;
+            }
+            let consumer = fragment.as_mut().map(|fragment| &mut fragment.passes.shader);
+            vertex.passes.run("link", |shader| pack_varyings(shader, consumer));
+            vertex.state.consumed_slots =
+                Some(fragment.as_ref().map_or(0, |fragment| consumed_slots(&fragment.passes.shader)));
             Ok((vertex.finish()?, fragment.map(Unit::finish).transpose()?))
         })
+    }
+
+    fn stage<'o>(&self, stage: Stage, source: (&Module, &EntryPoint, Request<'o>)) -> Result<Unit<'_, 'o>, Error> {
+        let unit = Unit::optimized(self, source.0, source.1, source.2)?;
+        let found = unit.passes.shader.info.stage;
+        if found != stage {
+            let problem = format!("a {found} shader is in the place of the pipeline's {stage} shader");
+            return Err(rdnac_frontend::Error::Invalid(problem).into());
+        }
+        Ok(unit)
     }
 }

@@ -19,11 +19,13 @@ pub const PASS_NAMES: &[&str] = &[
     "float_flags",
     "vector_rules",
     "scalarize",
+    "apply_state",
     "hoist_inputs",
     "simplify",
     "unroll_loops",
     "lower_locals",
     "dead_code",
+    "link",
     "lower_non_uniform",
     "lower_abi",
     "vectorize_memory",
@@ -75,6 +77,9 @@ impl<'a, 'o> Unit<'a, 'o> {
             shader.compact();
             scalarize(shader);
         });
+        if let Some(graphics) = &unit.state.graphics {
+            unit.passes.run("apply_state", |shader| apply_state(shader, graphics));
+        }
         unit.passes.run("hoist_inputs", hoist_inputs);
         unit.simplify()?;
         for _ in 0..if options.optimize { MAX_UNROLL_ROUNDS } else { 0 } {

@@ -1,5 +1,6 @@
 //! The pipeline state that a shader is compiled against.
 
+use crate::format::Format;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -25,6 +26,12 @@ pub enum DescriptorType {
     StorageBufferDynamic,
     /// Its `count` is in bytes.
     InlineUniformBlock,
+}
+
+impl DescriptorType {
+    pub fn is_dynamic(self) -> bool {
+        matches!(self, DescriptorType::UniformBufferDynamic | DescriptorType::StorageBufferDynamic)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -101,6 +108,18 @@ pub struct Graphics {
     pub topology: Topology,
 }
 
+impl Graphics {
+    /// A bit for each component of a colour output that has any effect.
+    pub fn color_components(&self, location: u32) -> u8 {
+        const ALPHA: u8 = 0b1000;
+        let Some(targets) = &self.color_targets else { return 0b1111 };
+        let target = targets.get(location as usize).copied().unwrap_or_default();
+        let written = Format::from_vulkan(target.format).map_or(0, |format| format.mask() & target.write_mask);
+        let reads_alpha = (written != 0 && target.blends_source_alpha) || (location == 0 && self.alpha_to_coverage);
+        written | if reads_alpha { ALPHA } else { 0 }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct State {
     pub layout: Layout,
@@ -109,4 +128,6 @@ pub struct State {
     /// By location: the pipeline's, or else those of a shader compiled alone.
     pub vertex_attributes: BTreeMap<u32, VertexAttribute>,
     pub graphics: Option<Graphics>,
+    /// Once a vertex shader is linked: a bit for each slot that the fragment shader reads.
+    pub consumed_slots: Option<u64>,
 }

@@ -12,18 +12,23 @@ const MAX_SET_BYTES: u64 = 1 << 30;
 
 pub fn lay_out(layout: &Layout) -> Result<Vec<BindingLayout>, Error> {
     let mut bindings: Vec<BindingLayout> = vec![];
+    let (mut set_end, mut dynamic_end) = (0u32, 0u32);
     for (&(set, binding), declared) in layout {
         let (stride, sampler_offset) = match declared.kind {
             DescriptorType::CombinedImageSampler => (64, 48),
             DescriptorType::SampledImage | DescriptorType::StorageImage | DescriptorType::InputAttachment => (32, 0),
+            DescriptorType::InlineUniformBlock => (1, 0),
             _ => (16, 0),
         };
-        let end =
-            bindings.last().filter(|last| last.set == set).map_or(0, |last| last.offset + last.count * last.stride);
-        let offset = end.next_multiple_of(stride.min(32));
+        if bindings.last().is_some_and(|last| last.set != set) {
+            set_end = 0;
+        }
+        let end = if declared.kind.is_dynamic() { &mut dynamic_end } else { &mut set_end };
+        let offset = end.next_multiple_of(stride.clamp(16, 32));
         if u64::from(offset) + u64::from(declared.count) * u64::from(stride) > MAX_SET_BYTES {
             return Err(Error::Limit { what: "a descriptor set's size in bytes", limit: MAX_SET_BYTES });
         }
+        *end = offset + declared.count * stride;
         bindings.push(BindingLayout {
             set,
             binding,
@@ -59,11 +64,18 @@ fn pushed_words(shader: &Shader, load: Value) -> Option<u64> {
     (first + lanes <= PUSH_CONSTANT_BYTES / 4).then(|| ((1 << lanes) - 1) << first)
 }
 
+fn layout_of(bindings: &[BindingLayout], descriptor: &Instr) -> BindingLayout {
+    let [set, binding, ..] = descriptor.imm;
+    let found = bindings.binary_search_by_key(&(set, binding), |layout| (layout.set, layout.binding));
+    bindings[found.expect("the layout has every binding that the shader uses")]
+}
+
 impl Descriptors {
     pub fn new(shader: &Shader, bindings: &[BindingLayout], robust: bool) -> Descriptors {
-        let (mut sets, mut wanted_words, mut others) = (0u32, 0u64, 0u32);
+        let (mut sets, mut wanted_words, mut others, mut has_dynamic) = (0u32, 0u64, 0u32, false);
         for (value, instr) in shader.iter() {
             match instr.op {
+                Op::Descriptor if layout_of(bindings, instr).kind.is_dynamic() => has_dynamic = true,
                 Op::Descriptor => sets |= 1 << instr.imm[0],
                 Op::LoadPushConstant => wanted_words |= pushed_words(shader, value).unwrap_or(0),
                 Op::NumWorkgroups => others |= 1 << instr.imm[0],
@@ -72,6 +84,7 @@ impl Descriptors {
         }
         // Set aside: the pointer to the push constants, and every draw parameter.
         let available = if shader.info.stage == Stage::Compute { 15 - others.count_ones() } else { 26 };
+        let available = available - u32::from(has_dynamic);
         let uses_set_table = sets.count_ones() > available;
         let room = available - if uses_set_table { 1 } else { sets.count_ones() };
         // Once some words must be loaded, wide loads get the rest as cheaply, and keep fewer registers busy.
@@ -81,10 +94,10 @@ impl Descriptors {
 
     /// A `descriptor` instruction's set pointer, and its variable and constant offsets from that.
     fn locate(&self, b: &mut Builder, descriptor: Value) -> (Src, Src, u32) {
-        let [set, binding, part, _] = b[descriptor].imm;
-        let found = self.bindings.binary_search_by_key(&(set, binding), |layout| (layout.set, layout.binding));
-        let layout = self.bindings[found.expect("the layout has every binding that the shader uses")];
-        let pointer = if self.uses_set_table {
+        let ([set, _, part, _], layout) = (b[descriptor].imm, layout_of(&self.bindings, &b[descriptor]));
+        let pointer = if layout.kind.is_dynamic() {
+            user_data(b, UserData::DynamicBuffers)
+        } else if self.uses_set_table {
             let (table, zero) = (user_data(b, UserData::SetTable), b.u32(0));
             load_through(b, table, zero, 4 * set, 1)
         } else {
@@ -103,10 +116,23 @@ impl Descriptors {
         load_through(b, pointer, offset, base, words)
     }
 
+    fn is_inline_block(&self, shader: &Shader, handle: Src) -> bool {
+        let instr = &shader[handle.value()];
+        instr.op == Op::Descriptor && layout_of(&self.bindings, instr).kind == DescriptorType::InlineUniformBlock
+    }
+
     /// Lowers a buffer access in place, or returns what replaces the instruction.
     pub fn lower(&self, b: &mut Builder, value: Value) -> Option<Src> {
         let instr = b[value];
         match instr.op {
+            // An inline block's data lies in the set itself, and Vulkan asks for no check of its bounds.
+            Op::LoadUbo if self.is_inline_block(b, b.src(value, RESOURCE)) => {
+                let (pointer, _, base) = self.locate(b, b.src(value, RESOURCE).value());
+                let loaded =
+                    load_through(b, pointer, b.src(value, OFFSET), base.wrapping_add(instr.base()), instr.lanes());
+                b[loaded.value()].flags |= instr.flags & Flags::OFFSET_MAY_WRAP;
+                Some(loaded)
+            }
             Op::LoadUbo | Op::LoadSsbo | Op::StoreSsbo | Op::SsboAtomic => {
                 b.srcs_mut(value)[RESOURCE] = self.load(b, b.src(value, RESOURCE), 4);
                 b[value].flags -= Flags::NON_UNIFORM;

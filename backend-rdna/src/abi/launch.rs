@@ -28,6 +28,8 @@ pub enum UserData {
     PushConstants,
     /// A 32-bit pointer to a buffer descriptor for each vertex binding.
     VertexBuffers,
+    /// A 32-bit pointer to the descriptors of all dynamic buffers, with their offsets added.
+    DynamicBuffers,
     /// A 32-bit pointer to each set's 32-bit pointer, when those do not fit in user SGPRs.
     SetTable,
     /// A 32-bit pointer to this descriptor set.
@@ -89,9 +91,9 @@ impl Argument {
         }
     }
 
-    const PLAIN: [UserData; 7] = {
+    const PLAIN: [UserData; 8] = {
         use UserData::*;
-        [BaseVertex, DrawIndex, BaseInstance, ViewIndex, PushConstants, VertexBuffers, SetTable]
+        [BaseVertex, DrawIndex, BaseInstance, ViewIndex, PushConstants, VertexBuffers, SetTable, DynamicBuffers]
     };
 
     pub fn of(instr: &Instr) -> Option<Argument> {
@@ -99,7 +101,7 @@ impl Argument {
     }
 }
 
-/// Where a binding's descriptors are in its set.
+/// Where a binding's descriptors are in its set, or for a dynamic buffer behind [`UserData::DynamicBuffers`].
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
 pub struct BindingLayout {
     pub set: u32,
@@ -126,6 +128,25 @@ pub struct Export {
     pub channels: u8,
 }
 
+/// How a colour is exported, numbered as in `SPI_SHADER_COL_FORMAT`. The 16-bit forms have two components in each of
+/// the first two channels.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ColorFormat {
+    #[default]
+    None,
+    R32,
+    Rg32,
+    /// Red and alpha, in the first two channels.
+    Ra32,
+    Float16,
+    Unorm16,
+    Snorm16,
+    Uint16,
+    Sint16,
+    Rgba32,
+}
+
 #[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Launch {
@@ -150,9 +171,15 @@ pub struct Launch {
     pub vertex_inputs: Vec<u32>,
     /// The slot that each 16 bytes of a vertex in the attribute ring hold.
     pub parameters: Vec<u32>,
+    /// Whether the second position export holds point size, layer and viewport. If not, the distances start there.
+    pub exports_point_size_vector: bool,
     pub clip_distances: u32,
     pub cull_distances: u32,
     pub fragment_inputs: Vec<FragmentInput>,
+    /// By colour target. The second source of dual-source blending counts as target 1.
+    pub color_formats: [ColorFormat; 8],
+    /// By colour target, a bit for each component that has a value.
+    pub color_components: [u8; 8],
     /// `SPI_PS_INPUT_ENA`, which is also `SPI_PS_INPUT_ADDR`.
     pub pixel_inputs: u32,
     pub per_sample_shading: bool,
@@ -204,8 +231,8 @@ impl Launch {
         // Pointers come last, where the register after one is likelier to be free for the high word.
         self.user_sgprs.sort_unstable();
         self.user_sgprs.dedup();
-        // Per-primitive attributes must follow the others.
-        self.fragment_inputs.sort_unstable_by_key(|input| (input.slot == slot::PRIMITIVE_ID, input.slot));
+        // Per-primitive attributes must follow the others. A slot is flat only if all its loads are.
+        self.fragment_inputs.sort_unstable_by_key(|input| (input.slot == slot::PRIMITIVE_ID, input.slot, input.flat));
         self.fragment_inputs.dedup_by_key(|input| input.slot);
         // The hardware hangs without any barycentrics, and computes W only along with perspective ones.
         let needs_perspective =

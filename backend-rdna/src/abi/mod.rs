@@ -4,12 +4,15 @@
 mod color;
 mod compute;
 mod descriptors;
+mod fetch;
 mod fragment;
 mod images;
 mod launch;
 mod vertex;
 
-pub use launch::{ADDRESS_HIGH, Argument, BindingLayout, Export, FragmentInput, Launch, PixelInput, UserData};
+pub use launch::{
+    ADDRESS_HIGH, Argument, BindingLayout, ColorFormat, Export, FragmentInput, Launch, PixelInput, UserData,
+};
 
 use crate::{Error, Target};
 use rdnac_nir::analysis::Uses;
@@ -23,9 +26,10 @@ type Outputs = [[Src; 4]; slot::COUNT as usize];
 pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<Launch, Error> {
     let mut launch = Launch::new(shader, target);
     launch.bindings = descriptors::lay_out(&state.layout)?;
-    launch.per_sample_shading = fragment::runs_per_sample(shader);
+    launch.per_sample_shading = fragment::runs_per_sample(shader)
+        || (launch.stage == Stage::Fragment && state.graphics.as_ref().is_some_and(|graphics| graphics.sample_shading));
     let descriptors = descriptors::Descriptors::new(shader, &launch.bindings, state.robust);
-    let attributes = vertex::Attributes::new(shader, state);
+    let attributes = fetch::Attributes::new(shader, state)?;
     launch.vertex_inputs = attributes.locations();
     let uses = Uses::new(shader);
 
@@ -47,7 +51,7 @@ pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<
         let replacement = descriptors.lower(b, value).or_else(|| match (instr.op, launch.stage) {
             (Op::ViewIndex, _) => Some(user_data(b, UserData::ViewIndex)),
             (Op::SubgroupInvocation, _) => Some(lane_index(b, None)),
-            (_, Stage::Vertex) => attributes.lower(b, &instr),
+            (_, Stage::Vertex) => vertex::lower(b, &instr, &attributes),
             (_, Stage::Fragment) => fragment::lower(b, value, launch.per_sample_shading),
             (_, Stage::Compute) => compute::lower(b, &instr),
         });
@@ -66,8 +70,8 @@ pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<
         b.if_then(always, |b| b.body.extend(body));
     }
     match launch.stage {
-        Stage::Vertex => vertex::wrap(&mut b, &mut outputs, &mut launch),
-        Stage::Fragment => color::export(&mut b, &outputs, &mut launch),
+        Stage::Vertex => vertex::wrap(&mut b, &mut outputs, state, &mut launch),
+        Stage::Fragment => color::export(&mut b, &outputs, state.graphics.as_ref(), &mut launch),
         Stage::Compute => {}
     }
     Ok(launch)
@@ -99,7 +103,11 @@ fn lane_index(b: &mut Builder, wave: Option<Src>) -> Src {
 fn export_all(b: &mut Builder, exports: &[(u32, [Src; 4])], launch: &mut Launch) {
     for (i, (target, channels)) in exports.iter().enumerate() {
         b.push(Instr::effect(Op::Export).with_imm([*target, (i + 1 == exports.len()).into()]), channels);
-        let channels = channels.iter().rev().fold(0, |mask, channel| mask << 1 | u8::from(channel.is_some()));
-        launch.exports.push(Export { target: *target, channels });
+        launch.exports.push(Export { target: *target, channels: mask(channels) });
     }
+}
+
+/// A bit for each channel that is present.
+fn mask(channels: &[Src; 4]) -> u8 {
+    channels.iter().rev().fold(0, |mask, channel| mask << 1 | u8::from(channel.is_some()))
 }

@@ -3,13 +3,12 @@
 //! Each lane of a wave may hold a vertex, a primitive, both or neither. Positions and primitives are exported;
 //! everything that the fragment shader reads goes to the attribute ring in memory.
 
-use super::descriptors::load_through;
+use super::fetch::Attributes;
 use super::{Argument, Launch, Outputs, UserData, argument, export_all, lane_index, user_data};
 use rdnac_isa::Reg;
-use rdnac_nir::format::Format;
-use rdnac_nir::op::index::{Numeric, slot};
-use rdnac_nir::pipeline::{InputRate, State};
-use rdnac_nir::{Builder, Flags, Instr, Op, Shader, Src, Stage};
+use rdnac_nir::op::index::{Scope, semantics, slot};
+use rdnac_nir::pipeline::State;
+use rdnac_nir::{Builder, Flags, Instr, Op, Src};
 
 /// Two registers that point at the driver's table of ring descriptors.
 const RING_TABLE: Reg = Reg::sgpr(0);
@@ -31,64 +30,29 @@ fn fixed(b: &mut Builder, reg: Reg) -> Src {
     argument(b, Argument::Fixed(reg), 0)
 }
 
-fn index(b: &mut Builder, per_instance: bool) -> Src {
-    let (id, base) =
-        if per_instance { (INSTANCE_ID, UserData::BaseInstance) } else { (VERTEX_ID, UserData::BaseVertex) };
-    let (id, base) = (fixed(b, id), user_data(b, base));
+pub fn vertex_index(b: &mut Builder) -> Src {
+    let (id, base) = (fixed(b, VERTEX_ID), user_data(b, UserData::BaseVertex));
     b.iadd(base, id)
 }
 
-pub struct Attributes<'a> {
-    state: &'a State,
-    /// For each location, a bit for each component that is read.
-    read: [u8; slot::LOCATIONS as usize],
+/// Counted from the draw's first instance.
+pub fn instance_id(b: &mut Builder) -> Src {
+    fixed(b, INSTANCE_ID)
 }
 
-impl<'a> Attributes<'a> {
-    pub fn new(shader: &Shader, state: &'a State) -> Self {
-        let mut read = [0; slot::LOCATIONS as usize];
-        for (_, instr) in
-            shader.iter().filter(|(_, instr)| shader.info.stage == Stage::Vertex && instr.op == Op::LoadInput)
-        {
-            if let Some(components) = read.get_mut(instr.imm[0] as usize) {
-                *components |= 1 << instr.imm[1];
-            }
+pub fn lower(b: &mut Builder, instr: &Instr, attributes: &Attributes) -> Option<Src> {
+    Some(match instr.op {
+        Op::VertexIndex => vertex_index(b),
+        Op::InstanceIndex => {
+            let (id, base) = (instance_id(b), user_data(b, UserData::BaseInstance));
+            b.iadd(base, id)
         }
-        Attributes { state, read }
-    }
-
-    pub fn locations(&self) -> Vec<u32> {
-        (0..slot::LOCATIONS).filter(|&location| self.read[location as usize] != 0).collect()
-    }
-
-    pub fn lower(&self, b: &mut Builder, instr: &Instr) -> Option<Src> {
-        Some(match instr.op {
-            Op::VertexIndex => index(b, false),
-            Op::InstanceIndex => index(b, true),
-            Op::BaseVertex => user_data(b, UserData::BaseVertex),
-            Op::BaseInstance => user_data(b, UserData::BaseInstance),
-            Op::DrawIndex => user_data(b, UserData::DrawIndex),
-            Op::LoadInput => self.fetch(b, instr.imm[0], instr.imm[1]),
-            _ => return None,
-        })
-    }
-
-    /// Each component loads all that the shader reads of its attribute, and value numbering keeps one load.
-    fn fetch(&self, b: &mut Builder, location: u32, component: u32) -> Src {
-        let Some(attribute) = self.state.vertex_attributes.get(&location) else { return b.undef(32) };
-        let Some(format) = Format::from_vulkan(attribute.format) else { return b.undef(32) };
-        if format.mask() >> component & 1 == 0 {
-            let one = if format.encoding.numeric() == Numeric::Float { 1f32.to_bits() } else { 1 };
-            return b.u32(if component == 3 { one } else { 0 });
-        }
-        let read = self.read[location as usize] & format.mask();
-        let (first, last) = (read.trailing_zeros(), read.ilog2());
-        let (table, zero) = (user_data(b, UserData::VertexBuffers), b.u32(0));
-        let (descriptor, index) =
-            (load_through(b, table, zero, 16 * attribute.binding, 4), index(b, attribute.rate != InputRate::Vertex));
-        let load = Instr::new(Op::LoadBuffer, 32, (last - first + 1) as usize).with_imm([attribute.offset + 4 * first]);
-        b.emit(load, &[descriptor, index]).lane((component - first) as usize)
-    }
+        Op::BaseVertex => user_data(b, UserData::BaseVertex),
+        Op::BaseInstance => user_data(b, UserData::BaseInstance),
+        Op::DrawIndex => user_data(b, UserData::DrawIndex),
+        Op::LoadInput => attributes.fetch(b, instr.imm[0], instr.imm[1]),
+        _ => return None,
+    })
 }
 
 /// Whether this lane is below the count in the low seven bits of `count >> shift`.
@@ -99,17 +63,30 @@ fn is_below(b: &mut Builder, count: Src, shift: u64) -> Src {
 }
 
 /// Runs the body for the lanes that hold a vertex, and adds the exports.
-pub fn wrap(b: &mut Builder, outputs: &mut Outputs, launch: &mut Launch) {
+pub fn wrap(b: &mut Builder, outputs: &mut Outputs, state: &State, launch: &mut Launch) {
+    let is_consumed = |slot: u32| state.consumed_slots.is_none_or(|slots| slots >> slot & 1 != 0);
+    let passed = (0..slot::LOCATIONS).chain(slot::CLIP_DISTANCE..slot::LAYER).chain([slot::VIEWPORT]);
+    launch.parameters =
+        passed.filter(|&slot| is_consumed(slot) && outputs[slot as usize].iter().any(|src| src.is_some())).collect();
+    let passes_primitive_id = is_consumed(slot::PRIMITIVE_ID);
+    // A shader compiled alone draws triangles.
+    if state.graphics.is_none() {
+        outputs[slot::POINT_SIZE as usize][0] = Src::NONE;
+    }
+
     let body = std::mem::take(&mut b.body);
     let info = fixed(b, WAVE_INFO);
     let has_vertex = is_below(b, info, 0);
     b.if_then(has_vertex, |b| {
         b.body.extend(body);
+        // With no parameters to wait for, fragment shaders start as soon as the position is exported.
+        if launch.writes_memory && launch.parameters.is_empty() && !passes_primitive_id {
+            let release = [Scope::Invocation as u32, Scope::Device as u32, semantics::RELEASE | semantics::GLOBAL];
+            b.push(Instr::effect(Op::Barrier).with_imm(release), &[]);
+        }
         export_positions(b, outputs, launch);
     });
 
-    let passed = (0..slot::LOCATIONS).chain(slot::CLIP_DISTANCE..slot::LAYER).chain([slot::VIEWPORT]);
-    launch.parameters = passed.filter(|&slot| outputs[slot as usize].iter().any(|src| src.is_some())).collect();
     let undefined = b.undef(32);
     let leave_if = |b: &mut Builder, src: Src| if src.is_some() { b.phi(&[src, undefined]) } else { undefined };
     let mut parameters: Vec<[Src; 4]> =
@@ -121,9 +98,13 @@ pub fn wrap(b: &mut Builder, outputs: &mut Outputs, launch: &mut Launch) {
         export_all(b, &[(PRIMITIVE_TARGET, [primitive, Src::NONE, Src::NONE, Src::NONE])], launch);
     });
 
-    launch.parameters.push(slot::PRIMITIVE_ID);
-    parameters.push([fixed(b, PRIMITIVE_ID), undefined, undefined, undefined]);
-    store_parameters(b, info, &parameters);
+    if passes_primitive_id {
+        launch.parameters.push(slot::PRIMITIVE_ID);
+        parameters.push([fixed(b, PRIMITIVE_ID), undefined, undefined, undefined]);
+    }
+    if !parameters.is_empty() {
+        store_parameters(b, info, &parameters, passes_primitive_id);
+    }
 }
 
 fn export_positions(b: &mut Builder, outputs: &Outputs, launch: &mut Launch) {
@@ -133,11 +114,12 @@ fn export_positions(b: &mut Builder, outputs: &Outputs, launch: &mut Launch) {
     }
     let mut vectors = vec![position];
 
-    // Point size is left out, because the primitives are triangles.
     let viewport = outputs[slot::VIEWPORT as usize][0].get().map(|viewport| b.alu_imm(Op::Ishl, viewport, 16));
-    if let Some(packed) = outputs[slot::LAYER as usize][0].get().into_iter().chain(viewport).reduce(|x, y| b.ior(x, y))
-    {
-        vectors.push([Src::NONE, Src::NONE, packed, Src::NONE]);
+    let packed = outputs[slot::LAYER as usize][0].get().into_iter().chain(viewport).reduce(|x, y| b.ior(x, y));
+    let point_size = outputs[slot::POINT_SIZE as usize][0];
+    launch.exports_point_size_vector = point_size.is_some() || packed.is_some();
+    if launch.exports_point_size_vector {
+        vectors.push([point_size, Src::NONE, packed.unwrap_or(Src::NONE), Src::NONE]);
     }
 
     let [clip, cull] = [slot::CLIP_DISTANCE, slot::CULL_DISTANCE].map(|first| {
@@ -153,9 +135,9 @@ fn export_positions(b: &mut Builder, outputs: &Outputs, launch: &mut Launch) {
 }
 
 /// Lanes store in whole groups of eight, whatever they hold, so that only whole cache lines are written.
-fn store_parameters(b: &mut Builder, info: Src, parameters: &[[Src; 4]]) {
+fn store_parameters(b: &mut Builder, info: Src, parameters: &[[Src; 4]], per_primitive: bool) {
     let (vertices, primitives) = (b.field(info, 0, 8), b.field(info, 8, 8));
-    let lanes = b.alu(Op::Umax, &[vertices, primitives]);
+    let lanes = if per_primitive { b.alu(Op::Umax, &[vertices, primitives]) } else { vertices };
     let lanes = b.alu_imm(Op::Iadd, lanes, 7);
     let lanes = b.alu_imm(Op::Iand, lanes, !7);
     let stores = is_below(b, lanes, 0);

@@ -11,6 +11,8 @@ use rdnac_nir::{Flags, Instr, Op, Value};
 
 /// By size in words.
 const BUFFER_LOADS: [Opcode; 4] = [buffer_load_b32, buffer_load_b64, buffer_load_b96, buffer_load_b128];
+const TYPED_LOADS: [Opcode; 4] =
+    [tbuffer_load_format_x, tbuffer_load_format_xy, tbuffer_load_format_xyz, tbuffer_load_format_xyzw];
 const BUFFER_STORES: [Opcode; 4] = [buffer_store_b32, buffer_store_b64, buffer_store_b96, buffer_store_b128];
 const GLOBAL_LOADS: [Opcode; 4] = [global_load_b32, global_load_b64, global_load_b96, global_load_b128];
 const SCRATCH_LOADS: [Opcode; 4] = [scratch_load_b32, scratch_load_b64, scratch_load_b96, scratch_load_b128];
@@ -246,8 +248,10 @@ impl Selector<'_> {
     pub(super) fn load_vertex_data(&mut self, value: Value) {
         let (instr, def) = (&self.shader[value], self.define(value));
         let (descriptor, index) = (self.in_sgprs(self.shader.src(value, 0)), self.in_vgprs(self.shader.src(value, 1)));
-        let load = self.emit(BUFFER_LOADS[instr.lanes() - 1], def, &[descriptor, index]);
-        (load.mods.idxen, load.mods.offset) = (true, instr.base() as i32);
+        let format = instr.imm[1] as u8;
+        let opcodes = if format == 0 { BUFFER_LOADS } else { TYPED_LOADS };
+        let load = self.emit(opcodes[instr.lanes() - 1], def, &[descriptor, index]);
+        (load.mods.idxen, load.mods.offset, load.mods.format) = (true, instr.base() as i32, format);
     }
 
     pub(super) fn store_attribute(&mut self, value: Value) {

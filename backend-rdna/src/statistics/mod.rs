@@ -62,17 +62,11 @@ fn memory_kind(line: &Line) -> Option<(rdnac_fossil::Statistic, rdnac_fossil::St
 
 fn interface(launch: &Launch) -> (u32, u32) {
     const DEPTH_TARGET: u32 = 8;
-    let channels = |is_depth: bool| -> u32 {
-        launch
-            .exports
-            .iter()
-            .filter(|export| (export.target == DEPTH_TARGET) == is_depth)
-            .map(|export| export.channels.count_ones())
-            .sum()
-    };
+    let colors: u32 = launch.color_components.iter().map(|components| components.count_ones()).sum();
+    let depth = launch.exports.iter().find(|export| export.target == DEPTH_TARGET).map_or(0, |export| export.channels);
     match launch.stage {
         Stage::Vertex => (launch.vertex_inputs.len() as u32, launch.parameters.len() as u32),
-        Stage::Fragment => (launch.fragment_inputs.len() as u32, channels(false).div_ceil(4) + channels(true)),
+        Stage::Fragment => (launch.fragment_inputs.len() as u32, colors.div_ceil(4) + depth.count_ones()),
         Stage::Compute => (0, 0),
     }
 }
