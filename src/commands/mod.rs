@@ -1,6 +1,7 @@
 //! One file for each command, and what they share.
 
 mod batch;
+mod check;
 mod compile;
 mod diff;
 mod inputs;
@@ -19,6 +20,7 @@ pub enum Command {
     Replay(replay::Args),
     Diff(diff::Args),
     Run(run::Args),
+    Check(check::Args),
     Rules(rules::Args),
     Try(try_rules::Args),
 }
@@ -30,6 +32,7 @@ impl Command {
             Command::Replay(args) => replay::run(args),
             Command::Diff(args) => diff::run(args),
             Command::Run(args) => run::run(args),
+            Command::Check(args) => check::run(args),
             Command::Rules(args) => rules::run(args),
             Command::Try(args) => try_rules::run(args),
         }

@@ -1,0 +1,91 @@
+//! Compares what two runs wrote.
+
+use super::world::Effects;
+use crate::Resources;
+use rdnac_emulator::{BufferDescriptor, ImageDescriptor, Memory};
+use std::fmt;
+
+/// Under the defaults, two floats agree if they differ by at most this much of the larger, or of 1.
+pub const TOLERANCE: f32 = 1e-3;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(super) enum Precision {
+    Exact,
+    Tolerant,
+}
+
+impl Precision {
+    fn agree(self, a: u32, b: u32) -> bool {
+        let (x, y) = (f32::from_bits(a), f32::from_bits(b));
+        // Small negative integers look like NaNs, so one of two must be the NaN that arithmetic makes.
+        let are_nans = x.is_nan() && y.is_nan() && [a, b].iter().any(|bits| bits << 1 == 0x7fc0_0000 << 1);
+        // Small positive integers look like denormals.
+        let is_number = |value: f32| value.is_normal() || value == 0.0;
+        let are_close = || is_number(x) && is_number(y) && (x - y).abs() <= TOLERANCE * x.abs().max(y.abs()).max(1.0);
+        a == b || are_nans || self == Precision::Tolerant && are_close()
+    }
+}
+
+/// The first word that differs.
+#[derive(Debug)]
+pub struct Mismatch {
+    pub set: u32,
+    pub binding: u32,
+    pub element: usize,
+    pub byte: usize,
+    pub expected: u32,
+    pub actual: u32,
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Mismatch { set, binding, element, byte, expected, actual } = *self;
+        let show = |word: u32| format!("{word:#010x} ({:?})", f32::from_bits(word));
+        let (expected, actual) = (show(expected), show(actual));
+        write!(f, "set {set}, binding {binding}[{element}], byte {byte}: expected {expected}, actual {actual}")
+    }
+}
+
+/// Looks at every word of every binding that `expected` defines.
+pub(super) fn first_mismatch(
+    bound: &Resources,
+    expected: &Effects,
+    actual: &Memory,
+    precision: Precision,
+) -> Option<Mismatch> {
+    let mut elements = bound.descriptors.iter().flat_map(|(&key, elements)| elements.iter().enumerate().map(move |element| (key, element)));
+    elements.find_map(|((set, binding), (element, descriptor))| {
+        let words = &descriptor.resource;
+        let is_image = words[3] >> 31 != 0;
+        let start = if is_image { ImageDescriptor::parse(words).address } else { BufferDescriptor::parse(words.first_chunk()?).address };
+        let [ours, theirs] = [&expected.memory, actual].map(|memory| memory.rest_of_region(start).unwrap_or_default());
+        if ours == theirs {
+            return None;
+        }
+        let [ours, theirs] = [ours, theirs].map(|bytes| bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
+        ours.zip(theirs).zip((0..).step_by(4)).find_map(|((wanted, found), byte)| {
+            let address = start + byte as u64;
+            let differs = !precision.agree(wanted, found) && !expected.undefined.contains(&address);
+            differs.then_some(Mismatch { set, binding, element, byte, expected: wanted, actual: found })
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Precision::*;
+
+    #[test]
+    fn integers_are_never_taken_for_close_floats() {
+        assert!(!Tolerant.agree(0, 5));
+        assert!(!Tolerant.agree(-1i32 as u32, -2i32 as u32));
+    }
+
+    #[test]
+    fn floats_agree_within_the_tolerance() {
+        assert!(Exact.agree(0x7fc0_0000, 0xffc0_1234));
+        assert!(!Exact.agree(0, 0x8000_0000));
+        assert!(Tolerant.agree(1000f32.to_bits(), 1000.5f32.to_bits()));
+        assert!(!Tolerant.agree(1000f32.to_bits(), 1002f32.to_bits()));
+    }
+}
