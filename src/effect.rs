@@ -1,7 +1,7 @@
 //! What each rule is worth. A rule that did not fire changed nothing, so a shader is compiled again only for the
 //! rules that did.
 
-use crate::{Compiled, Compiler, EntryPoint, Error, Module, Request, Statistic, Statistics};
+use crate::{Compiled, Compiler, EntryPoint, Error, Example, Examples, Module, Request, Statistic, Statistics};
 use itertools::Itertools;
 use rdnac_backend_rdna::FUSIONS;
 use rdnac_nir::Op;
@@ -18,6 +18,8 @@ pub struct Effect {
     pub shaders: u64,
     pub with: Statistics,
     pub without: Statistics,
+    /// The shader that it changes most, if examples were asked for.
+    pub example: Option<Example>,
     nir_change: i64,
 }
 
@@ -36,6 +38,7 @@ impl Effect {
 struct Entry {
     effect: Mutex<Effect>,
     without: OnceLock<Compiler>,
+    examples: Examples,
 }
 
 /// Collects effects, from any number of threads.
@@ -60,9 +63,18 @@ impl<'a> Effects<'a> {
             .chain(FUSIONS.iter().map(|fusion| (fusion.name, false)));
         let entry = |(name, is_required): (&str, bool)| {
             let effect = Effect { name: name.into(), is_required, ..Effect::default() };
-            glob.matches(name).then(|| Entry { effect: Mutex::new(effect), without: OnceLock::new() })
+            glob.matches(name).then(|| Entry {
+                effect: Mutex::new(effect),
+                without: OnceLock::new(),
+                examples: Examples::new(0),
+            })
         };
         Effects { compiler, entries: all.map(entry).collect() }
+    }
+
+    /// Also keeps an [`Effect::example`] for each rule.
+    pub fn keep_examples(&mut self) {
+        self.entries.iter_mut().flatten().for_each(|entry| entry.examples = Examples::new(1));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -85,6 +97,7 @@ impl<'a> Effects<'a> {
                 other = Some(without.compile(module, entry_point, Request::default())?);
             }
             let (other, mut effect) = (other.as_ref().unwrap_or(compiled), lock());
+            entry.examples.offer(&other.binary, &compiled.binary);
             effect.fired += count;
             effect.shaders += 1;
             effect.nir_change += nir_size(compiled) - nir_size(other);
@@ -100,7 +113,10 @@ impl<'a> Effects<'a> {
         self.entries
             .into_iter()
             .flatten()
-            .map(|entry| entry.effect.into_inner().expect("nothing panics while it is held"))
+            .map(|entry| Effect {
+                example: entry.examples.finish().pop(),
+                ..entry.effect.into_inner().expect("nothing panics while it is held")
+            })
             .collect()
     }
 }

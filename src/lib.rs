@@ -14,6 +14,7 @@
 mod compiler;
 mod effect;
 mod error;
+mod examples;
 mod link;
 mod options;
 mod pipeline;
@@ -21,6 +22,7 @@ mod pipeline;
 pub use compiler::{Compiled, Compiler, Request};
 pub use effect::{Effect, Effects};
 pub use error::{Error, OptionsError};
+pub use examples::{Example, Examples};
 pub use options::{Options, RuleFile};
 pub use pipeline::PASS_NAMES;
 pub use rdnac_backend_rdna::{Binary, Launch, Target};

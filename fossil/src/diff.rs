@@ -4,6 +4,7 @@ use crate::apps::{AppNames, is_loose_shader};
 use crate::table::positions;
 use crate::{Direction, Shader, Statistic, Table};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -24,6 +25,10 @@ impl Change {
             Self { after: 0, .. } => f64::NEG_INFINITY,
             Self { before, after } => (after as f64 / before as f64 - 1.0) * 100.0,
         }
+    }
+
+    pub fn difference(self) -> i128 {
+        self.after as i128 - self.before as i128
     }
 
     pub fn is_none(self) -> bool {
@@ -83,10 +88,16 @@ pub struct Total {
 impl Total {
     /// What the shaders that got better, and those that got worse, each did to the total, if there are both.
     pub fn split(&self, statistic: Statistic) -> Option<[Change; 2]> {
+        (self.rise > 0 && self.fall > 0).then(|| self.parts(statistic))
+    }
+
+    pub(crate) fn parts(&self, statistic: Statistic) -> [Change; 2] {
         let before = self.change.before;
         let mut parts = [before - self.fall, before + self.rise].map(|after| Change { before, after });
-        parts.sort_by_key(|part| !part.is_better(statistic));
-        (self.rise > 0 && self.fall > 0).then_some(parts)
+        if statistic.direction() == Direction::HigherIsBetter {
+            parts.reverse();
+        }
+        parts
     }
 }
 
@@ -133,11 +144,34 @@ impl<'a> FromIterator<&'a Pair<'a>> for Totals {
     }
 }
 
+/// Why only one run has a shader.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// Its file is still there. A shader that does not compile has no row, so nothing else shows the failure.
+    Failing,
+    Removed,
+    Added,
+}
+
+impl Fate {
+    pub const ALL: [Self; 3] = [Self::Failing, Self::Removed, Self::Added];
+
+    pub fn name(self) -> &'static str {
+        ["failing", "removed", "added"][self as usize]
+    }
+
+    pub(crate) fn title(self) -> &'static str {
+        ["Newly failing", "Removed", "Added"][self as usize]
+    }
+}
+
 /// Two runs side by side. Shaders that only one of them has are in no total.
 pub struct Diff<'a> {
     pub pairs: Vec<Pair<'a>>,
     pub only_before: Vec<&'a Shader>,
     pub only_after: Vec<&'a Shader>,
+    /// The files that are still there.
+    surviving: FxHashSet<&'a str>,
     apps: AppNames<'a>,
     hash_digits: usize,
 }
@@ -153,7 +187,21 @@ impl<'a> Diff<'a> {
             None => itertools::Either::Right(before),
         });
         let only_after = unpaired.into_values().sorted_unstable().map(|position| &after[position]).collect();
-        Self { pairs, only_before, only_after, apps, hash_digits }
+        let surviving = after.iter().map(|shader| shader.database.as_str()).dedup().collect();
+        Self { pairs, only_before, only_after, surviving, apps, hash_digits }
+    }
+
+    /// Tells failing shaders from removed ones in files of which the second run has no row at all.
+    pub fn with_surviving_files(mut self, exists: impl Fn(&str) -> bool) -> Self {
+        let files = self.only_before.iter().map(|shader| shader.database.as_str()).dedup();
+        self.surviving.extend(files.filter(|file| exists(file)));
+        self
+    }
+
+    pub fn unpaired(&self, fate: Fate) -> impl Iterator<Item = &'a Shader> {
+        let side = if fate == Fate::Added { &self.only_after } else { &self.only_before };
+        let survives = |shader: &Shader| self.surviving.contains(shader.database.as_str());
+        side.iter().copied().filter(move |shader| survives(shader) != (fate == Fate::Removed))
     }
 
     pub fn affected(&self) -> impl Iterator<Item = &Pair<'a>> {
@@ -187,7 +235,7 @@ impl<'a> Diff<'a> {
         self.largest_moves(statistic, count, |change| !change.is_none() && !change.is_better(statistic))
     }
 
-    fn largest_moves(
+    pub(crate) fn largest_moves(
         &self,
         statistic: Statistic,
         count: usize,

@@ -8,6 +8,7 @@ mod inputs;
 mod options;
 mod output;
 mod replay;
+mod report;
 mod rules;
 mod run;
 mod try_rules;

@@ -1,16 +1,17 @@
 use super::batch::{self, Jobs};
 use super::options::read_rule_file;
+use super::report::{self, Html, Layout, as_argument};
 use super::rules::prove::prove_and_print;
-use super::{CompileOptions, Status, diff, inputs, output, usage};
+use super::{CompileOptions, Status, inputs, output, usage};
 use anyhow::Result;
 use itertools::Itertools;
-use rdnac::{Compiler, Request, Statistic};
-use rdnac_fossil::{Diff, Row, Table};
+use rdnac::{Compiler, Examples, Request, Statistic};
+use rdnac_fossil::{Diff, Findings, Listings, Row, Table};
 use rdnac_prover::Mode;
 use std::path::{Path, PathBuf};
 
-/// How many of the best and of the worst shaders are named.
-const NAMED: usize = 5;
+/// How many shaders the HTML report lists on both sides.
+const LISTED: usize = 40;
 
 /// Prove new rules, then report what adding them changes
 #[derive(clap::Args)]
@@ -21,9 +22,10 @@ pub struct Args {
     /// Shaders, or folders of them
     #[arg(required = true)]
     paths: Vec<PathBuf>,
-    /// Leave out the table of apps
-    #[arg(long)]
-    hide_table: bool,
+    #[command(flatten)]
+    layout: Layout,
+    #[command(flatten)]
+    html: Html,
     #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
@@ -33,6 +35,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     args.jobs.start()?;
     let (without, files) = (args.compile.compiler()?, inputs::find(&args.paths)?);
+    report::keep_inputs(&[&args.html.path], args.paths.iter().chain([&args.file]))?;
     let mut options = without.options().clone();
     options.rule_files.insert(0, read_rule_file(&args.file)?);
     let with = Compiler::new(options).map_err(usage)?;
@@ -41,6 +44,7 @@ pub fn run(args: Args) -> Result<Status> {
         return Ok(Status::Failure);
     }
 
+    let examples = Examples::new(if args.html.path.is_some() { LISTED } else { 0 });
     // Where no new rule fires, the shader is the same without them.
     let (successes, failures) = batch::compile_all(&with, &files, |shader| {
         let fired =
@@ -48,6 +52,7 @@ pub fn run(args: Args) -> Result<Status> {
         let before = (!fired.is_empty())
             .then(|| without.compile(shader.module, shader.entry, Request::default()))
             .transpose()?;
+        before.iter().for_each(|before| examples.offer(&before.binary, &shader.compiled.binary));
         Ok((fired, before.as_ref().unwrap_or(shader.compiled).binary.statistics))
     });
     let before =
@@ -72,16 +77,28 @@ pub fn run(args: Args) -> Result<Status> {
         }
         Ok(writeln!(out)?)
     })?;
-    diff::print_report(&diff, args.hide_table)?;
+    let findings = args.layout.findings(&diff);
+    args.html.write(|| {
+        let mut page = findings.page(format!("Without and with {}", args.file.display()));
+        let name = |hashes| {
+            diff.affected().find(|pair| pair.change(Statistic::Hash) == Some(hashes)).map(|pair| diff.name(pair.before))
+        };
+        page.listings = examples
+            .finish()
+            .into_iter()
+            .filter_map(|example| {
+                Some(Listings { name: name(example.hashes)?, before: example.before, after: example.after })
+            })
+            .collect();
+        page
+    })?;
     output::write(None, |out| {
-        for (title, shaders) in
-            [("Best", diff.best(Statistic::Instrs, NAMED)), ("Worst", diff.worst(Statistic::Instrs, NAMED))]
-        {
+        args.layout.write_text(&diff, true, out)?;
+        write!(out, "{}", findings.ranking_text())?;
+        let Findings { ranked, top, .. } = findings;
+        for (title, shaders) in [("best", diff.best(ranked[0], top)), ("worst", diff.worst(ranked[0], top))] {
             let Some((first, _)) = shaders.first() else { continue };
-            writeln!(out, "{title} by Instrs:")?;
-            for (pair, change) in &shaders {
-                writeln!(out, "  {} -> {} ({change})  {}", change.before, change.after, diff.name(pair.before))?;
-            }
+            writeln!(out, "To see the {title}:")?;
             let words = [
                 "rdnac".into(),
                 "compile".into(),
@@ -98,10 +115,4 @@ pub fn run(args: Args) -> Result<Status> {
         Ok(())
     })?;
     Ok(Status::success_if(failures == 0))
-}
-
-/// A path that no command can take for an option.
-fn as_argument(path: &Path) -> String {
-    let text = path.display().to_string();
-    if text.starts_with('-') { format!("./{text}") } else { text }
 }

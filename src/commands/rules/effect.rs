@@ -1,9 +1,11 @@
 use crate::commands::batch::{self, Jobs};
+use crate::commands::report::{self, Html};
 use crate::commands::{CompileOptions, Status, inputs, output};
 use anyhow::Result;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use rdnac::{Effect, Effects, Statistic};
-use rdnac_fossil::{Change, Direction};
+use rdnac_fossil::{Cell, Change, Diff, Direction, Listings, Page, Sheet, Table};
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -29,6 +31,8 @@ pub struct Args {
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
     #[command(flatten)]
+    html: Html,
+    #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
     compile: CompileOptions,
@@ -45,16 +49,21 @@ enum Format {
 pub fn run(args: Args) -> Result<Status> {
     args.jobs.start()?;
     let (compiler, files) = (args.compile.compiler()?, inputs::find(&args.paths)?);
-    let effects = Effects::new(&compiler, &args.only);
+    report::keep_inputs(&[&args.output, &args.html.path], &args.paths)?;
+    let mut effects = Effects::new(&compiler, &args.only);
+    if args.html.path.is_some() {
+        effects.keep_examples();
+    }
     if effects.is_empty() {
         return Err(crate::commands::usage(anyhow::anyhow!("no rule is named `{}`", args.only)));
     }
-    let (_, failures) =
+    let (successes, failures) =
         batch::compile_all(&compiler, &files, |shader| effects.add(shader.module, shader.entry, shader.compiled));
     let mut effects = effects.finish();
     effects.sort_by_key(|effect| {
         (effect.fired == 0, effect.is_required, effect.change(Statistic::Instrs), effect.nir_change())
     });
+    args.html.write(|| page(&effects, &Table::from_rows(successes.iter().map(|success| &success.row))))?;
     output::write(args.output.as_deref(), |out| match args.format {
         Format::Text => write_text(&effects, out),
         Format::Csv => write_csv(&effects, out),
@@ -93,8 +102,7 @@ fn write_text(effects: &[Effect], out: &mut dyn Write) -> Result<()> {
         let cell = |change: i64| if change == 0 { ".".into() } else { format!("{change:+}") };
         let cells =
             SHOWN.iter().format_with("", |&statistic, f| f(&format_args!("{:>9}", cell(effect.change(statistic)))));
-        let share =
-            Change { before: effect.without[Statistic::Instrs].into(), after: effect.with[Statistic::Instrs].into() };
+        let share = totals(effect, Statistic::Instrs);
         let share = if share.is_none() { ".".into() } else { share.to_string() };
         let line = format!(
             "{:width$}{:>8}{:>8}{:>8}{cells}{share:>9}  {}",
@@ -111,6 +119,45 @@ fn write_text(effects: &[Effect], out: &mut dyn Write) -> Result<()> {
         idle.chunks(4).try_for_each(|row| writeln!(out, "  {}", row.iter().map(|effect| &effect.name).format(" ")))?;
     }
     Ok(())
+}
+
+fn page(effects: &[Effect], shaders: &Table) -> Page {
+    let (fired, idle): (Vec<_>, Vec<_>) = effects.iter().partition(|effect| effect.fired > 0);
+    let has_moved = |&statistic: &Statistic| fired.iter().any(|effect| effect.change(statistic) != 0);
+    let columns = Statistic::PRINT_ORDER.iter().copied().filter(has_moved).collect_vec();
+    let rows = fired.iter().map(|effect| {
+        let counts = [effect.fired.into(), effect.shaders.into(), effect.nir_change().into()].map(Cell::Number);
+        let changes = columns.iter().map(|&statistic| Cell::Change(statistic, totals(effect, statistic)));
+        chain!([Cell::Name(effect.name.clone()), Cell::Text(note(effect))], counts, changes).collect()
+    });
+    let headings = chain(["Rule", "Note", "Fired", "Shaders", "NIR"], columns.iter().map(|column| column.short_name()));
+    let idle = idle.iter().map(|effect| vec![Cell::Name(effect.name.clone())]);
+
+    let names = Diff::new(shaders, shaders);
+    let by_hash: HashMap<u128, _> =
+        shaders.shaders().iter().rev().map(|shader| (shader.statistics[Statistic::Hash].into(), shader)).collect();
+    let listings = fired.iter().filter_map(|effect| {
+        let example = effect.example.clone()?;
+        let name = format!("{} in {}", effect.name, names.name(by_hash.get(&example.hashes.after)?));
+        Some(Listings { name, before: example.before, after: example.after })
+    });
+    Page {
+        title: "What each rule does".into(),
+        summary: format!(
+            "{} of {} rules fire in {} shaders. Before is without a rule and after is with it, over the shaders in which it fires.",
+            fired.len(),
+            effects.len(),
+            shaders.shaders().len()
+        ),
+        update_command: None,
+        plotted: Sheet::new("Rules", headings, rows, usize::MAX),
+        sheets: vec![Sheet::new("Rules that never fire", ["Rule"], idle, usize::MAX)],
+        listings: listings.collect(),
+    }
+}
+
+fn totals(effect: &Effect, statistic: Statistic) -> Change {
+    Change { before: effect.without[statistic].into(), after: effect.with[statistic].into() }
 }
 
 fn write_csv(effects: &[Effect], out: &mut dyn Write) -> Result<()> {

@@ -1,11 +1,13 @@
 //! The text report, laid out like the one that Mesa's developers paste into commit messages.
 
-use crate::{Change, Diff, Shader, Statistic, Totals};
+use super::{Findings, printable};
+use crate::{Breach, Change, Diff, Fate, Shader, Statistic, Totals};
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 use std::fmt::{self, Display, Formatter};
 
 const SHADERS_IN_NOTICE: usize = 5;
+const CULPRITS_NAMED: usize = 10;
 const APPS_IN_NOTICE: usize = 7;
 /// The table's heading comes back after at least this many rows.
 const ROWS_PER_HEADING: usize = 20;
@@ -118,7 +120,47 @@ impl<'a> Report<'a> {
     }
 }
 
-/// Keeps a name from breaking the line or steering the terminal.
-fn printable(name: &str) -> String {
-    name.replace(char::is_control, "\u{fffd}")
+impl Findings<'_> {
+    /// The best and the worst shaders.
+    pub fn ranking_text(&self) -> impl Display {
+        fmt::from_fn(|f| {
+            self.rankings().try_for_each(|(title, _, moves)| {
+                write_list(
+                    f,
+                    &title,
+                    moves.iter().map(|&(pair, change)| line(&self.diff.name(pair.before), Some(change))),
+                )
+            })
+        })
+    }
+
+    /// Every shader that only one run has.
+    pub fn unpaired_text(&self) -> impl Display {
+        fmt::from_fn(|f| {
+            Fate::ALL.into_iter().try_for_each(|fate| {
+                write_list(f, fate.title(), self.diff.unpaired(fate).map(|shader| line(&self.diff.name(shader), None)))
+            })
+        })
+    }
+}
+
+impl Display for Breach {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        let named = self.culprits.iter().take(CULPRITS_NAMED);
+        let lines = named.map(|culprit| line(&culprit.name, culprit.change.map(|(_, change)| change)));
+        let rest = self.culprits.len().saturating_sub(CULPRITS_NAMED);
+        let more = (rest > 0).then(|| format!("and {rest} more"));
+        write_list(f, &format!("Broken limit '{}'", self.limit), lines.chain(more))
+    }
+}
+
+fn line(name: &str, change: Option<Change>) -> String {
+    let values = change.map(|change| format!("{} -> {} ({change})  ", change.before, change.after));
+    values.unwrap_or_default() + &printable(name)
+}
+
+/// Writes nothing if there are no lines.
+fn write_list(f: &mut Formatter, title: &str, lines: impl Iterator<Item = String>) -> fmt::Result {
+    let mut lines = lines.peekable();
+    if lines.peek().is_none() { Ok(()) } else { writeln!(f, "{title}:\n  {}\n", lines.format("\n  ")) }
 }
