@@ -43,10 +43,16 @@ pub enum FailureKind {
 
 /// Reads and runs a script. The error is never [`ScriptError::Unsupported`], which becomes an outcome.
 pub fn run_file(path: impl AsRef<Path>, device: &mut impl Device) -> Result<Outcome, ScriptError> {
-    match Script::read(path) {
-        Ok(script) => Ok(script.run(device)),
-        Err(ScriptError::Unsupported { line, what, .. }) => Ok(Outcome::Unsupported(format!("{what} (line {line})"))),
-        Err(error) => Err(error),
+    Script::read(path).map_or_else(ScriptError::into_outcome, |script| Ok(script.run(device)))
+}
+
+impl ScriptError {
+    /// A script that needs what this crate lacks has an outcome. Any other stays an error.
+    pub fn into_outcome(self) -> Result<Outcome, ScriptError> {
+        match self {
+            ScriptError::Unsupported { line, what, .. } => Ok(Outcome::Unsupported(format!("{what} (line {line})"))),
+            error => Err(error),
+        }
     }
 }
 

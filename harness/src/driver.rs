@@ -1,5 +1,6 @@
 //! What a driver does between a compiled shader and the GPU: descriptor sets, push constants and user SGPRs.
 
+use crate::graphics::DrawParameters;
 use rdnac_backend_rdna::Binary;
 use rdnac_backend_rdna::abi::{BindingLayout, UserData};
 use rdnac_emulator::{BufferDescriptor, Denormals, Fault, Kernel, Memory};
@@ -26,7 +27,7 @@ impl From<BufferDescriptor> for Descriptor {
     }
 }
 
-/// Memory, and what is bound for one dispatch.
+/// Memory, and what is bound for one dispatch or draw.
 #[derive(Clone, Debug)]
 pub struct Resources {
     pub memory: Memory,
@@ -35,6 +36,7 @@ pub struct Resources {
     pub descriptors: BTreeMap<(u32, u32), Vec<Descriptor>>,
     /// The address of the push constants.
     pub(crate) push_constants: u64,
+    pub(crate) draw: DrawParameters,
 }
 
 impl Resources {
@@ -42,7 +44,7 @@ impl Resources {
         let (mut memory, mut bytes) = (Memory::new(), push_constants.to_vec());
         bytes.resize(PUSH_CONSTANT_BYTES as usize, 0);
         let push_constants = memory.allocate_in_window("the push constants", bytes);
-        Resources { memory, groups, descriptors: BTreeMap::new(), push_constants }
+        Resources { memory, groups, descriptors: BTreeMap::new(), push_constants, draw: DrawParameters::default() }
     }
 
     /// Adds a uniform or storage buffer to a binding, and returns its address.
@@ -70,7 +72,8 @@ impl Resources {
                 }
             }
             let number = set[0].set;
-            pointers[number as usize] = self.memory.allocate_in_window(&format!("set {number}"), bytes_of(&words)) as u32;
+            pointers[number as usize] =
+                self.memory.allocate_in_window(&format!("set {number}"), bytes_of(&words)) as u32;
         }
         self.memory.allocate_in_window("the table of sets", bytes_of(&pointers))
     }
@@ -87,12 +90,16 @@ impl Resources {
             UserData::NumWorkgroups(axis) => self.groups[axis as usize],
             UserData::SetTable => set_table as u32,
             UserData::Set(set) => self.word(set_table + 4 * u64::from(set)),
-            // A dispatch has no draw parameters, and one view.
-            _ => 0,
+            UserData::BaseVertex => self.draw.base_vertex,
+            UserData::BaseInstance => self.draw.base_instance,
+            UserData::VertexBuffers => self.draw.vertex_buffers,
+            // Each draw stands alone, and has one view.
+            UserData::DrawIndex | UserData::ViewIndex => 0,
+            UserData::DynamicBuffers => unreachable!("the harness adds dynamic offsets to plain descriptors"),
         }
     }
 
-    /// Loads a compute shader and its descriptor sets.
+    /// Loads a shader and its descriptor sets.
     pub(crate) fn load(&mut self, binary: &Binary) -> Kernel {
         let launch = &binary.launch;
         let set_table = self.write_sets(&launch.bindings);

@@ -7,6 +7,7 @@
 pub mod check;
 mod device;
 mod driver;
+mod graphics;
 
-pub use device::{Emulated, Pipeline};
+pub use device::{Emulated, Pipeline, Program, Source};
 pub use driver::{Descriptor, Resources};

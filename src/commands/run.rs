@@ -3,17 +3,23 @@
 use super::batch::{Jobs, map_with_progress};
 use super::{CompileOptions, Status, inputs, output, usage};
 use anyhow::{Result, anyhow};
-use rdnac::{Binary, Compiler, Module, Request};
-use rdnac_amber::{DeviceError, Outcome, run_file};
-use rdnac_harness::{Emulated, Pipeline};
+use rdnac::{Compiler, EntryPoint, Module, Request};
+use rdnac_amber::{DeviceError, Outcome, Script};
+use rdnac_harness::{Emulated, Pipeline, Program, Source};
 use std::path::{Path, PathBuf};
 
-/// Compile and run Amber compute scripts on the emulator, and check their expectations
+/// Compile and run Amber scripts on the emulator, and check their expectations
 #[derive(clap::Args)]
 pub struct Args {
     /// Scripts, or folders to search for .amber and .vkscript files
     #[arg(required = true, value_name = "SCRIPT")]
     paths: Vec<PathBuf>,
+    /// Write what the one script has drawn to its first colour attachment
+    #[arg(long, value_name = "FILE")]
+    png: Option<PathBuf>,
+    /// Compile each shader of a graphics pipeline without seeing the other
+    #[arg(long)]
+    unlinked: bool,
     #[command(flatten)]
     jobs: Jobs,
     #[command(flatten)]
@@ -23,9 +29,18 @@ pub struct Args {
 pub fn run(args: Args) -> Result<Status> {
     args.jobs.start()?;
     let (compiler, scripts) = (args.options.compiler()?, find_scripts(&args.paths)?);
-    let outcomes = map_with_progress(&scripts, |path| {
-        run_file(path, &mut Emulated(|pipeline: Pipeline| compile(&compiler, pipeline)))
+    if args.png.is_some() && scripts.len() > 1 {
+        return Err(usage(anyhow!("--png takes one script, but there are {}", scripts.len())));
+    }
+    let runs = map_with_progress(&scripts, |path| match Script::read(path) {
+        Ok(script) => {
+            let mut device = Emulated(|pipeline: Pipeline| compile(&compiler, &pipeline, args.unlinked));
+            let (outcome, framebuffers) = script.run_and_capture(&mut device);
+            (Ok(outcome), framebuffers.into_iter().next().filter(|_| args.png.is_some()))
+        }
+        Err(error) => (error.into_outcome(), None),
     });
+    let (outcomes, pictures): (Vec<_>, Vec<_>) = runs.into_iter().unzip();
 
     let [mut passed, mut failed, mut unsupported, mut unreadable] = [0; 4];
     output::write(None, |out| {
@@ -47,6 +62,10 @@ pub fn run(args: Args) -> Result<Status> {
     if unreadable > 0 {
         return Err(usage(anyhow!("{unreadable} of {} scripts could not be read", scripts.len())));
     }
+    if let Some(file) = &args.png {
+        let picture = pictures[0].as_ref().ok_or_else(|| anyhow!("{}: nothing was drawn", scripts[0].display()))?;
+        output::write(Some(file), |out| Ok(picture.write_png(out)?))?;
+    }
     Ok(Status::success_if(passed == scripts.len()))
 }
 
@@ -66,19 +85,42 @@ fn find_scripts(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     Ok(scripts)
 }
 
-fn compile(compiler: &Compiler, pipeline: Pipeline) -> Result<Binary, DeviceError> {
-    let refused = |error: rdnac::Error| match error.to_string() {
+fn refused(error: impl Into<rdnac::Error>) -> DeviceError {
+    let error = error.into();
+    match error.to_string() {
         message if error.is_unsupported() => {
             DeviceError::Unsupported(message.trim_start_matches("unsupported: ").into())
         }
         message => DeviceError::Failed(message),
+    }
+}
+
+fn entry_point<'a>(module: &'a Module, source: &Source) -> Result<&'a EntryPoint, DeviceError> {
+    let Source { stage, entry_point: name, .. } = *source;
+    let found = module.entry_points.iter().find(|entry| entry.name == name && entry.stage() == Ok(stage));
+    found.ok_or_else(|| DeviceError::Failed(format!("there is no {stage} entry point `{name}`")))
+}
+
+fn compile(compiler: &Compiler, pipeline: &Pipeline, unlinked: bool) -> Result<Program, DeviceError> {
+    let sources: Vec<&Source> = std::iter::once(&pipeline.first).chain(&pipeline.fragment).collect();
+    let modules: Result<Vec<_>, _> = sources.iter().map(|source| Module::parse(source.spirv)).collect();
+    let (modules, mut stages) = (modules.map_err(refused)?, vec![]);
+    for (module, source) in modules.iter().zip(sources) {
+        let request = Request {
+            specialization: source.specialization.clone(),
+            wave_size: source.wave_size,
+            layout: Some(pipeline.layout.clone()),
+            robust: pipeline.robust,
+            graphics: pipeline.graphics.clone(),
+            ..Request::default()
+        };
+        stages.push((module, entry_point(module, source)?, request));
+    }
+    let (first, fragment) = (stages.remove(0), stages.pop());
+    let alone = |(module, entry, request)| compiler.compile(module, entry, request).map_err(refused);
+    let (first, fragment) = match unlinked || pipeline.graphics.is_none() {
+        true => (alone(first)?, fragment.map(alone).transpose()?),
+        false => compiler.compile_linked(first, fragment).map_err(refused)?,
     };
-    let Pipeline { spirv, entry_point, specialization, wave_size, layout, robust } = pipeline;
-    let module = Module::parse(spirv).map_err(|error| refused(error.into()))?;
-    let is_wanted =
-        |entry: &&rdnac::EntryPoint| entry.name == entry_point && entry.stage() == Ok(rdnac_nir::Stage::Compute);
-    let missing = || DeviceError::Failed(format!("there is no compute entry point `{entry_point}`"));
-    let entry = module.entry_points.iter().find(is_wanted).ok_or_else(missing)?;
-    let request = Request { specialization, wave_size, layout: Some(layout), robust, ..Request::default() };
-    Ok(compiler.compile(&module, entry, request).map_err(refused)?.binary)
+    Ok(Program { first: first.binary, fragment: fragment.map(|compiled| compiled.binary) })
 }

@@ -1,21 +1,37 @@
 //! An Amber device that compiles with our compiler and runs on the emulator.
 
+mod draw;
+mod state;
+
 use crate::{Descriptor, Resources};
 use rdnac_amber as amber;
-use rdnac_amber::{Component, ComputePipeline, DescriptorKind, DeviceError, Dispatch, Requirement, SubgroupSize};
+use rdnac_amber::{
+    Component, ComputePipeline, DescriptorKind, DeviceError, Dispatch, DrawState, GraphicsPipeline, PolygonMode,
+    Requirement, SubgroupSize,
+};
 use rdnac_backend_rdna::Binary;
 use rdnac_emulator::texture::descriptor::{Border, Channel, Filter, Wrap};
 use rdnac_emulator::texture::format::Numeric;
-use rdnac_emulator::{BufferDescriptor, FaultKind, ImageDescriptor, SamplerDescriptor, TexelFormat};
+use rdnac_emulator::{BufferDescriptor, Fault, FaultKind, ImageDescriptor, SamplerDescriptor, TexelFormat};
 use rdnac_frontend::SpecValue;
 use rdnac_isa::dim;
-use rdnac_nir::pipeline::{Binding, DescriptorType, Layout, PUSH_CONSTANT_BYTES};
+use rdnac_nir::Stage;
+use rdnac_nir::pipeline::{Binding, DescriptorType, Graphics, Layout, PUSH_CONSTANT_BYTES};
 use std::collections::BTreeMap;
 
 /// The features, properties and extensions that the compiler implements.
 const SUPPORTED: &[&str] = &[
     "robustBufferAccess",
+    "depthClamp",
+    "fragmentStoresAndAtomics",
     "imageCubeArray",
+    "independentBlend",
+    "largePoints",
+    "sampleRateShading",
+    "shaderClipDistance",
+    "shaderCullDistance",
+    "vertexPipelineStoresAndAtomics",
+    "wideLines",
     "shaderImageGatherExtended",
     "shaderResourceMinLod",
     "shaderStorageImageExtendedFormats",
@@ -32,6 +48,8 @@ const SUPPORTED: &[&str] = &[
     "SubgroupSupportedOperations.vote",
     "SubgroupSupportedOperations.ballot",
     "SubgroupSupportedStages.compute",
+    "SubgroupSupportedStages.fragment",
+    "SubgroupSupportedStages.vertex",
     "FloatControlsProperties.shaderSignedZeroInfNanPreserveFloat32",
     "FloatControlsProperties.shaderDenormPreserveFloat32",
     "FloatControlsProperties.shaderDenormFlushToZeroFloat32",
@@ -39,84 +57,169 @@ const SUPPORTED: &[&str] = &[
     "VK_AMD_shader_image_load_store_lod",
     "VK_EXT_descriptor_indexing",
     "VK_EXT_robustness2",
+    "VK_EXT_shader_demote_to_helper_invocation",
+    "VK_EXT_shader_stencil_export",
     "VK_EXT_shader_subgroup_ballot",
     "VK_EXT_shader_subgroup_vote",
     "VK_EXT_subgroup_size_control",
     "VK_KHR_get_physical_device_properties2",
     "VK_KHR_relaxed_block_layout",
+    "VK_KHR_shader_draw_parameters",
     "VK_KHR_shader_expect_assume",
     "VK_KHR_shader_float_controls",
     "VK_KHR_shader_float_controls2",
     "VK_KHR_shader_non_semantic_info",
     "VK_KHR_shader_subgroup_uniform_control_flow",
+    "VK_KHR_shader_terminate_invocation",
     "VK_KHR_spirv_1_4",
     "VK_KHR_storage_buffer_storage_class",
     "VK_KHR_vulkan_memory_model",
     "VK_KHR_zero_initialize_workgroup_memory",
 ];
 
-/// What a script asks the compiler for.
-pub struct Pipeline<'a> {
+/// One shader of a script's pipeline.
+pub struct Source<'a> {
+    pub stage: Stage,
     pub spirv: &'a [u32],
     pub entry_point: &'a str,
     pub specialization: BTreeMap<u32, SpecValue>,
     pub wave_size: Option<u32>,
+}
+
+/// What a script asks the compiler for.
+pub struct Pipeline<'a> {
+    /// The compute or vertex shader.
+    pub first: Source<'a>,
+    pub fragment: Option<Source<'a>>,
     pub layout: Layout,
     pub robust: bool,
+    /// `None` for a compute pipeline.
+    pub graphics: Option<Graphics>,
+}
+
+/// The code of a [`Pipeline`]'s shaders.
+pub struct Program {
+    pub first: Binary,
+    pub fragment: Option<Binary>,
 }
 
 /// The emulator, with the function that compiles for it.
 pub struct Emulated<F>(pub F);
 
-impl<F: FnMut(Pipeline) -> Result<Binary, DeviceError>> amber::Device for Emulated<F> {
-    type Pipeline = Binary;
+impl<F: FnMut(Pipeline) -> Result<Program, DeviceError>> amber::Device for Emulated<F> {
+    type Pipeline = (Program, DrawState);
 
     fn supports(&self, requirement: &Requirement) -> bool {
         SUPPORTED.contains(&requirement.name())
     }
 
-    fn compile(&mut self, pipeline: &ComputePipeline, spirv: &[u32]) -> Result<Binary, DeviceError> {
-        let stage = &pipeline.stage;
-        let wave_size = match stage.subgroup.required_size {
+    fn compile(&mut self, pipeline: &ComputePipeline, spirv: &[u32]) -> Result<Self::Pipeline, DeviceError> {
+        let program = (self.0)(Pipeline {
+            first: Source::new(Stage::Compute, &pipeline.stage, spirv)?,
+            fragment: None,
+            graphics: None,
+            layout: layout(&pipeline.resources),
+            robust: pipeline.robust_buffer_access,
+        });
+        Ok((program?, DrawState::default()))
+    }
+
+    fn dispatch(&mut self, (program, _): &Self::Pipeline, dispatch: Dispatch) -> Result<(), DeviceError> {
+        let mut bound = Bound::new(dispatch.groups, dispatch.bindings, dispatch.push_constants, dispatch.memory)?;
+        bound.resources.dispatch(&program.first).map_err(refusal)?;
+        bound.read_back(dispatch.memory);
+        Ok(())
+    }
+
+    fn compile_graphics(
+        &mut self,
+        pipeline: &GraphicsPipeline,
+        vertex: &[u32],
+        fragment: Option<&[u32]>,
+    ) -> Result<Self::Pipeline, DeviceError> {
+        if pipeline.state.polygon_mode != PolygonMode::Fill {
+            return Err(DeviceError::Unsupported("a polygon mode other than fill".into()));
+        }
+        let fragment = pipeline.fragment.as_ref().zip(fragment);
+        let program = (self.0)(Pipeline {
+            first: Source::new(Stage::Vertex, &pipeline.vertex, vertex)?,
+            fragment: fragment.map(|(stage, spirv)| Source::new(Stage::Fragment, stage, spirv)).transpose()?,
+            graphics: Some(state::graphics(&pipeline.state)?),
+            layout: layout(&pipeline.resources),
+            robust: pipeline.robust_buffer_access,
+        });
+        Ok((program?, pipeline.state.clone()))
+    }
+
+    fn draw(&mut self, (program, state): &Self::Pipeline, command: amber::Draw) -> Result<(), DeviceError> {
+        draw::run(program, state, command)
+    }
+}
+
+impl<'a> Source<'a> {
+    fn new(stage: Stage, declared: &'a amber::Stage, spirv: &'a [u32]) -> Result<Self, DeviceError> {
+        let wave_size = match declared.subgroup.required_size {
             None => None,
             Some(SubgroupSize::Min | SubgroupSize::Exactly(32)) => Some(32),
             Some(SubgroupSize::Max | SubgroupSize::Exactly(64)) => Some(64),
             Some(SubgroupSize::Exactly(size)) => return Err(DeviceError::Unsupported(format!("subgroup size {size}"))),
         };
-        let layout = pipeline.resources.bindings.iter().map(|bound| {
-            ((bound.set, bound.binding), Binding { kind: descriptor_type(bound.kind), count: bound.elements.len() as u32 })
-        });
-        (self.0)(Pipeline {
+        let specialization = declared.specialization.iter().map(|(&id, &bits)| (id, SpecValue::Bits(bits.into())));
+        Ok(Source {
+            stage,
             spirv,
-            entry_point: &stage.entry_point,
-            specialization: stage.specialization.iter().map(|(&id, &bits)| (id, SpecValue::Bits(bits.into()))).collect(),
+            entry_point: &declared.entry_point,
+            specialization: specialization.collect(),
             wave_size,
-            layout: layout.collect(),
-            robust: pipeline.robust_buffer_access,
         })
     }
+}
 
-    fn dispatch(&mut self, binary: &Binary, dispatch: Dispatch) -> Result<(), DeviceError> {
-        if dispatch.push_constants.len() > PUSH_CONSTANT_BYTES as usize {
+/// A script's buffers in the emulator's memory, and one command's descriptors.
+struct Bound {
+    resources: Resources,
+    /// Of each buffer.
+    addresses: Vec<u64>,
+}
+
+impl Bound {
+    fn new(
+        groups: [u32; 3],
+        bindings: &[amber::DescriptorBinding],
+        push_constants: &[u8],
+        buffers: &[Vec<u8>],
+    ) -> Result<Bound, DeviceError> {
+        if push_constants.len() > PUSH_CONSTANT_BYTES as usize {
             return Err(DeviceError::Unsupported(format!("more than {PUSH_CONSTANT_BYTES} bytes of push constants")));
         }
-        let mut resources = Resources::new(dispatch.groups, dispatch.push_constants);
-        let buffers = dispatch.memory.iter().enumerate();
-        let addresses: Vec<u64> =
-            buffers.map(|(i, bytes)| resources.memory.allocate(&format!("buffer {i}"), bytes.clone())).collect();
-        for bound in dispatch.bindings {
-            let elements = bound.descriptors.iter().map(|element| encode(element, &addresses, dispatch.memory));
+        let mut resources = Resources::new(groups, push_constants);
+        let allocate = |(i, bytes): (usize, &Vec<u8>)| resources.memory.allocate(&format!("buffer {i}"), bytes.clone());
+        let addresses: Vec<u64> = buffers.iter().enumerate().map(allocate).collect();
+        for bound in bindings {
+            let elements = bound.descriptors.iter().map(|element| encode(element, &addresses, buffers));
             resources.descriptors.insert((bound.set, bound.binding), elements.collect::<Result<_, _>>()?);
         }
-        resources.dispatch(binary).map_err(|fault| match fault.kind {
-            FaultKind::Unimplemented(_) => DeviceError::Unsupported(fault.to_string()),
-            _ => DeviceError::Failed(fault.to_string()),
-        })?;
-        for (bytes, address) in dispatch.memory.iter_mut().zip(addresses) {
-            bytes.copy_from_slice(resources.memory.rest_of_region(address).expect("the buffer was allocated"));
-        }
-        Ok(())
+        Ok(Bound { resources, addresses })
     }
+
+    fn read_back(self, buffers: &mut [Vec<u8>]) {
+        for (bytes, address) in buffers.iter_mut().zip(self.addresses) {
+            bytes.copy_from_slice(self.resources.memory.rest_of_region(address).expect("the buffer was allocated"));
+        }
+    }
+}
+
+fn refusal(fault: Fault) -> DeviceError {
+    match fault.kind {
+        FaultKind::Unimplemented(_) => DeviceError::Unsupported(fault.to_string()),
+        _ => DeviceError::Failed(fault.to_string()),
+    }
+}
+
+fn layout(resources: &amber::Resources) -> Layout {
+    let binding =
+        |bound: &amber::Binding| Binding { kind: descriptor_type(bound.kind), count: bound.elements.len() as u32 };
+    resources.bindings.iter().map(|bound| ((bound.set, bound.binding), binding(bound))).collect()
 }
 
 fn descriptor_type(kind: DescriptorKind) -> DescriptorType {
