@@ -35,7 +35,9 @@ pub fn run(args: Args) -> Result<Status> {
         for (name, verdict) in verdicts.into_iter().flatten() {
             let (count, text) = match verdict {
                 Ok(Verdict::Agrees { is_sensitive: false }) => (&mut agree, "agrees".into()),
-                Ok(Verdict::Agrees { is_sensitive: true }) => (&mut agree, "agrees (sensitive to rounding without --exact)".into()),
+                Ok(Verdict::Agrees { is_sensitive: true }) => {
+                    (&mut agree, "agrees (sensitive to rounding without --exact)".into())
+                }
                 Ok(Verdict::Differs(difference)) => (&mut differ, format!("DIFFERS: {difference}")),
                 Ok(Verdict::Inconclusive(doubt)) => (&mut inconclusive, format!("inconclusive: {doubt}")),
                 Ok(Verdict::NotChecked(stage)) => (&mut not_checked, format!("not checked: it is a {stage} shader")),
@@ -56,7 +58,8 @@ pub fn run(args: Args) -> Result<Status> {
 fn check_file(compilers: &Compilers, path: &Path, seed: u64) -> Vec<(String, Result<Verdict, CompileError>)> {
     let file = path.display().to_string();
     let check_all = || {
-        let words = inputs::read(path).map_err(|error| CompileError { message: format!("{error:#}"), is_unsupported: false })?;
+        let words = inputs::read(path)
+            .map_err(|error| CompileError { message: format!("{error:#}"), is_unsupported: false })?;
         let module = &Module::parse(&words).map_err(refusal)?;
         let verdicts = module.entry_points.iter().map(|entry| {
             let name = match module.entry_points.len() {

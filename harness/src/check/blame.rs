@@ -20,7 +20,12 @@ pub enum Culprit {
 
 impl Trial<'_> {
     /// The first pass after which the NIR is wrong, and the rules that fired.
-    fn first_wrong_pass(&self, subject: &dyn Subject, mode: Mode, precision: Precision) -> Result<(Culprit, Vec<String>), CompileError> {
+    fn first_wrong_pass(
+        &self,
+        subject: &dyn Subject,
+        mode: Mode,
+        precision: Precision,
+    ) -> Result<(Culprit, Vec<String>), CompileError> {
         let (mut passes, mut culprit) = (vec![], Culprit::Backend);
         let build = subject.compile(mode, None, &mut |name, shader| {
             passes.push(name);
@@ -31,9 +36,15 @@ impl Trial<'_> {
         Ok((culprit, build.firings))
     }
 
-    pub(super) fn blame(&self, subject: &dyn Subject, mode: Mode, precision: Precision) -> Result<Culprit, CompileError> {
+    pub(super) fn blame(
+        &self,
+        subject: &dyn Subject,
+        mode: Mode,
+        precision: Precision,
+    ) -> Result<Culprit, CompileError> {
         let (culprit, firings) = self.first_wrong_pass(subject, mode, precision)?;
-        let is_right_with = |limit| Ok(self.accepts(&subject.compile(mode, Some(limit), &mut |_, _| {})?.shader, precision));
+        let is_right_with =
+            |limit| Ok(self.accepts(&subject.compile(mode, Some(limit), &mut |_, _| {})?.shader, precision));
         if !matches!(culprit, Culprit::Pass { name, .. } if RULE_PASSES.contains(&name)) || !is_right_with(0)? {
             return Ok(culprit);
         }

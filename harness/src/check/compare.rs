@@ -53,16 +53,24 @@ pub(super) fn first_mismatch(
     actual: &Memory,
     precision: Precision,
 ) -> Option<Mismatch> {
-    let mut elements = bound.descriptors.iter().flat_map(|(&key, elements)| elements.iter().enumerate().map(move |element| (key, element)));
+    let mut elements = bound
+        .descriptors
+        .iter()
+        .flat_map(|(&key, elements)| elements.iter().enumerate().map(move |element| (key, element)));
     elements.find_map(|((set, binding), (element, descriptor))| {
         let words = &descriptor.resource;
         let is_image = words[3] >> 31 != 0;
-        let start = if is_image { ImageDescriptor::parse(words).address } else { BufferDescriptor::parse(words.first_chunk()?).address };
+        let start = if is_image {
+            ImageDescriptor::parse(words).address
+        } else {
+            BufferDescriptor::parse(words.first_chunk()?).address
+        };
         let [ours, theirs] = [&expected.memory, actual].map(|memory| memory.rest_of_region(start).unwrap_or_default());
         if ours == theirs {
             return None;
         }
-        let [ours, theirs] = [ours, theirs].map(|bytes| bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
+        let [ours, theirs] =
+            [ours, theirs].map(|bytes| bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
         ours.zip(theirs).zip((0..).step_by(4)).find_map(|((wanted, found), byte)| {
             let address = start + byte as u64;
             let differs = !precision.agree(wanted, found) && !expected.undefined.contains(&address);

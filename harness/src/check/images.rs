@@ -90,7 +90,11 @@ fn frontend_request(call: &Call) -> Option<Request> {
             let optional = |i| floats(call, i).map(|[value]| has(i).then_some(value));
             let lookup = Lookup {
                 dim,
-                coordinates: if kind == Dim::Cube { project_on_cube(&call.shader.info, at) } else { [at[0], at[1], at[2]] },
+                coordinates: if kind == Dim::Cube {
+                    project_on_cube(&call.shader.info, at)
+                } else {
+                    [at[0], at[1], at[2]]
+                },
                 lod: match has(tex::DDX) {
                     true => Lod::Gradients { dx: floats(call, tex::DDX)?, dy: floats(call, tex::DDY)?, bias: 0.0 },
                     false => Lod::Level(optional(tex::LOD)?.unwrap_or(0.0)),
@@ -100,7 +104,11 @@ fn frontend_request(call: &Call) -> Option<Request> {
                 compare: optional(tex::COMPARE)?,
                 unnormalized: false,
             };
-            return Some(if instr.op == Op::TexGather { Request::Gather(lookup, instr.imm[2] as usize) } else { Request::Sample(lookup) });
+            return Some(if instr.op == Op::TexGather {
+                Request::Gather(lookup, instr.imm[2] as usize)
+            } else {
+                Request::Sample(lookup)
+            });
         }
     };
     let (mut coordinates, [mut level]) = (words(call, tex::COORD)?, words(call, tex::LOD)?);
@@ -137,9 +145,11 @@ fn hardware_request(call: &Call) -> Option<Request> {
     let mut instruction = Instruction::new(Opcode::ALL[opcode as usize], &[], &[]);
     instruction.mods.dim = dim as u8;
     let (info, layout, dim) = (instruction.opcode.info(), instruction.address_layout(), dim as u8);
-    let address: Option<Vec<u32>> = (ADDRESS..call.shader.srcs(call.value).len()).map(|i| operand(call, i, 0)).collect();
+    let address: Option<Vec<u32>> =
+        (ADDRESS..call.shader.srcs(call.value).len()).map(|i| operand(call, i, 0)).collect();
     let mut address = address?.into_iter();
-    let mut take = |count: usize| -> [u32; 4] { std::array::from_fn(|i| if i < count { address.next().unwrap_or(0) } else { 0 }) };
+    let mut take =
+        |count: usize| -> [u32; 4] { std::array::from_fn(|i| if i < count { address.next().unwrap_or(0) } else { 0 }) };
     let mut take_if = |flags| info.has(flags).then(|| take(1)[0]);
 
     if info.format != Format::Sample {
@@ -148,12 +158,17 @@ fn hardware_request(call: &Call) -> Option<Request> {
             None if info.has(flag::STORE) => Action::Store,
             None => Action::Load,
         };
-        let place = Place { dim: info.name.starts_with("image").then_some(dim), coordinates: take(layout.coordinates), level: take(1)[0] };
+        let place = Place {
+            dim: info.name.starts_with("image").then_some(dim),
+            coordinates: take(layout.coordinates),
+            level: take(1)[0],
+        };
         return Some(Request::Texel { place, action });
     }
     let (offsets, compare) = (take_if(flag::OFFSET).unwrap_or(0), take_if(flag::COMPARE).map(f32::from_bits));
-    let [dx, dy, coordinates, [level, ..]] =
-        [layout.gradients, layout.gradients, layout.coordinates, 1].map(take).map(|[x, y, z, _]| [x, y, z].map(f32::from_bits));
+    let [dx, dy, coordinates, [level, ..]] = [layout.gradients, layout.gradients, layout.coordinates, 1]
+        .map(take)
+        .map(|[x, y, z, _]| [x, y, z].map(f32::from_bits));
     let lookup = Lookup {
         dim,
         coordinates,
@@ -163,13 +178,18 @@ fn hardware_request(call: &Call) -> Option<Request> {
         compare,
         unnormalized: false,
     };
-    Some(if info.has(flag::GATHER) { Request::Gather(lookup, dmask.trailing_zeros() as usize) } else { Request::Sample(lookup) })
+    Some(if info.has(flag::GATHER) {
+        Request::Gather(lookup, dmask.trailing_zeros() as usize)
+    } else {
+        Request::Sample(lookup)
+    })
 }
 
 impl World<'_, '_> {
     pub fn image(&mut self, call: &Call, result: &mut [Lane]) -> Result<(), Stop> {
         let instr = call.instr;
-        let is_cube_with_gradients = instr.op == Op::TexLod && instr.imm[0] == Dim::Cube as u32 && call.lanes(tex::DDX) > 0;
+        let is_cube_with_gradients =
+            instr.op == Op::TexLod && instr.imm[0] == Dim::Cube as u32 && call.lanes(tex::DDX) > 0;
         if instr.needs_quad() || is_cube_with_gradients {
             return Err(Stop::Unsupported("sampling with implicit or cube gradients"));
         }
@@ -212,8 +232,12 @@ impl World<'_, '_> {
         let memory = &self.resources.memory;
         let both = || Ok((self.descriptor(call, tex::IMAGE)?, self.descriptor(call, tex::SAMPLER)?));
         let texel = match request {
-            Request::Sample(lookup) => both().map(|(image, sampler)| texture::sample(memory, &image, &sampler, &lookup))?,
-            Request::Gather(lookup, channel) => both().map(|(image, sampler)| texture::gather(memory, &image, &sampler, &lookup, channel))?,
+            Request::Sample(lookup) => {
+                both().map(|(image, sampler)| texture::sample(memory, &image, &sampler, &lookup))?
+            }
+            Request::Gather(lookup, channel) => {
+                both().map(|(image, sampler)| texture::gather(memory, &image, &sampler, &lookup, channel))?
+            }
             Request::Texel { place, action } => return self.access_texel(call, &place, action),
         };
         Ok(texel.map_err(|_| Stop::OutOfBounds)?.map(Some))

@@ -85,19 +85,23 @@ impl Source {
     /// The word at an address. Regions start on multiples of 64 KiB.
     pub fn word(&self, address: u64, role: Role) -> u32 {
         let bits = random(self.seed, address);
-        let within = |range: &RangeInclusive<u32>| range.start() + (bits % (u64::from(range.end() - range.start()) + 1)) as u32;
+        let within =
+            |range: &RangeInclusive<u32>| range.start() + (bits % (u64::from(range.end() - range.start()) + 1)) as u32;
         let floats = &self.style.floats;
         match role {
             Role::Parameter => within(&self.style.parameters),
             Role::Integer => self.style.data.as_ref().map_or(u32::from(address as u16 / 4), within),
-            Role::Float => (floats.start() + (floats.end() - floats.start()) * ((bits >> 40) as f32 / 16_777_216.0)).to_bits(),
+            Role::Float => {
+                (floats.start() + (floats.end() - floats.start()) * ((bits >> 40) as f32 / 16_777_216.0)).to_bits()
+            }
         }
     }
 
     /// Something for every binding. `shader` is from before the ABI is lowered.
     pub fn resources(&self, shader: &Shader, usage: &Usage, layouts: &[BindingLayout]) -> Resources {
         let mut resources = Resources::new(self.style.groups, &[]);
-        let accesses: Vec<Value> = shader.body.iter().copied().filter(|&value| super::images::is_image_op(shader[value].op)).collect();
+        let accesses: Vec<Value> =
+            shader.body.iter().copied().filter(|&value| super::images::is_image_op(shader[value].op)).collect();
         for &BindingLayout { set, binding, kind, count, .. } in layouts {
             let texels = Texels::new(shader, usage, &accesses, [set, binding]);
             for _ in 0..count.min(DISTINCT_ELEMENTS) {
@@ -106,9 +110,12 @@ impl Source {
                     resources.bind_buffer(set, binding, vec![FILLER; size]);
                     continue;
                 }
-                let salt = u64::from(set) << 40 | u64::from(binding) << 20 | resources.descriptors.get(&(set, binding)).map_or(0, Vec::len) as u64;
+                let salt = u64::from(set) << 40
+                    | u64::from(binding) << 20
+                    | resources.descriptors.get(&(set, binding)).map_or(0, Vec::len) as u64;
                 let name = format!("set {set}, binding {binding}");
-                let image = (kind != DescriptorType::Sampler).then(|| self.image(&mut resources, &name, kind, &texels, salt));
+                let image =
+                    (kind != DescriptorType::Sampler).then(|| self.image(&mut resources, &name, kind, &texels, salt));
                 let descriptor = Descriptor { sampler: self.sampler(salt), ..image.unwrap_or_default() };
                 resources.descriptors.entry((set, binding)).or_default().push(descriptor);
             }
@@ -116,7 +123,14 @@ impl Source {
         resources
     }
 
-    fn image(&self, resources: &mut Resources, name: &str, kind: DescriptorType, texels: &Texels, salt: u64) -> Descriptor {
+    fn image(
+        &self,
+        resources: &mut Resources,
+        name: &str,
+        kind: DescriptorType,
+        texels: &Texels,
+        salt: u64,
+    ) -> Descriptor {
         let Texels { dim, format } = *texels;
         let role = if format.is_integer() { Role::Integer } else { Role::Float };
         let mut allocate = |bytes: u64| {

@@ -164,7 +164,12 @@ impl Reference {
             }
         })?;
         let shader = lowered.expect("every compilation runs that pass");
-        Ok(Reference { usage: Usage::new(&shader), shader, layouts: build.binary.launch.bindings, robust: build.robust })
+        Ok(Reference {
+            usage: Usage::new(&shader),
+            shader,
+            layouts: build.binary.launch.bindings,
+            robust: build.robust,
+        })
     }
 
     /// Interprets the shader on the caller's own inputs.
@@ -175,7 +180,13 @@ impl Reference {
     fn trial(&self, source: Source) -> Result<Trial<'_>, Doubt> {
         let mut inputs = source.resources(&self.shader, &self.usage, &self.layouts);
         let mut exploration = Exploration::new(source, &self.usage);
-        let expected = interpret(&self.shader, inputs.clone(), (&self.layouts, self.robust), REFERENCE_STEPS, Some(&mut exploration))?;
+        let expected = interpret(
+            &self.shader,
+            inputs.clone(),
+            (&self.layouts, self.robust),
+            REFERENCE_STEPS,
+            Some(&mut exploration),
+        )?;
         if expected.written.len() == expected.undefined.len() {
             return Err(Doubt::WritesNothing);
         }
@@ -218,7 +229,8 @@ impl Trial<'_> {
     /// Whether some NIR writes what the reference does.
     fn accepts(&self, shader: &Shader, precision: Precision) -> bool {
         self.interpret(shader).is_ok_and(|actual| {
-            actual.undefined.is_subset(&self.expected.undefined) && self.mismatch(&self.expected, &actual.memory, precision).is_none()
+            actual.undefined.is_subset(&self.expected.undefined)
+                && self.mismatch(&self.expected, &actual.memory, precision).is_none()
         })
     }
 
@@ -234,7 +246,9 @@ impl Trial<'_> {
                 Some(mismatch) => Symptom::Mismatch(mismatch),
                 None => return Ok(Verdict::Agrees { is_sensitive: false }),
             },
-            Err(Fault { kind: FaultKind::Unimplemented(what), .. }) => return Ok(Verdict::Inconclusive(Doubt::Unimplemented(what))),
+            Err(Fault { kind: FaultKind::Unimplemented(what), .. }) => {
+                return Ok(Verdict::Inconclusive(Doubt::Unimplemented(what)));
+            }
             Err(fault) => Symptom::Fault(fault.clone()),
         };
         let differs = |symptom, culprit| Ok(Verdict::Differs(Difference { mode, symptom, culprit }));
@@ -250,7 +264,9 @@ impl Trial<'_> {
                 Some(mismatch) => differs(Symptom::Mismatch(mismatch), Culprit::Backend),
                 None => Ok(Verdict::Agrees { is_sensitive: true }),
             },
-            (Ok(optimized), Err(_)) if optimized.met_undefined == self.expected.met_undefined => differs(symptom, Culprit::Backend),
+            (Ok(optimized), Err(_)) if optimized.met_undefined == self.expected.met_undefined => {
+                differs(symptom, Culprit::Backend)
+            }
             _ => Ok(Verdict::Agrees { is_sensitive: true }),
         }
     }

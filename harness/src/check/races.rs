@@ -34,7 +34,9 @@ impl Accessor {
 pub(super) enum Access {
     Read,
     /// Invocations may all write the same value.
-    Write { changes: bool },
+    Write {
+        changes: bool,
+    },
     /// An atomic whose result is unused, and which commutes with others of its kind.
     Reduce(Atomic),
 }
@@ -53,8 +55,8 @@ pub(super) struct Races(FxHashMap<u64, History>);
 impl Races {
     pub fn record(&mut self, address: u64, access: Access, who: Accessor) -> Result<(), Stop> {
         let history = self.0.entry(address).or_default();
-        let [read, written, reduced] =
-            [history.readers, history.writers, history.reducers].map(|earlier| earlier.is_some_and(|earlier| earlier.is_unordered_with(who)));
+        let [read, written, reduced] = [history.readers, history.writers, history.reducers]
+            .map(|earlier| earlier.is_some_and(|earlier| earlier.is_unordered_with(who)));
         let (races, accessors) = match access {
             Access::Read => (written || reduced, &mut history.readers),
             Access::Write { changes } => (read || reduced || written && changes, &mut history.writers),
@@ -76,7 +78,9 @@ mod tests {
 
     fn races(accesses: &[(Access, [u32; 3])]) -> bool {
         let mut races = Races::default();
-        let mut record = |&(access, [group, barriers, invocation])| races.record(0, access, Accessor { group, barriers, invocation });
+        let mut record = |&(access, [group, barriers, invocation])| {
+            races.record(0, access, Accessor { group, barriers, invocation })
+        };
         accesses.iter().any(|access| record(access).is_err())
     }
 

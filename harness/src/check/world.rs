@@ -33,7 +33,13 @@ pub(super) struct Exploration<'a> {
 
 impl<'a> Exploration<'a> {
     pub fn new(source: Source, usage: &'a Usage) -> Self {
-        Exploration { source, usage, inputs: FxHashMap::default(), global_races: Races::default(), shared_races: Races::default() }
+        Exploration {
+            source,
+            usage,
+            inputs: FxHashMap::default(),
+            global_races: Races::default(),
+            shared_races: Races::default(),
+        }
     }
 }
 
@@ -76,8 +82,20 @@ pub(super) fn interpret(
     let (set_table, [width, height, depth]) = (resources.write_sets(layouts), resources.groups);
     let constant_data = resources.memory.allocate("the constant data", shader.constant_data.clone());
     let (group, who, on_chip, written, undefined, met_undefined) = Default::default();
-    let mut world =
-        World { resources, layouts, robust, set_table, constant_data, group, who, on_chip, written, undefined, met_undefined, exploration };
+    let mut world = World {
+        resources,
+        layouts,
+        robust,
+        set_table,
+        constant_data,
+        group,
+        who,
+        on_chip,
+        written,
+        undefined,
+        met_undefined,
+        exploration,
+    };
     let (interpreter, mut steps_left) = (Interpreter::new(shader), budget);
     for index in 0..width * height * depth {
         (world.group, world.who.group) = ([index % width, index / width % height, index / width / height], index);
@@ -101,7 +119,22 @@ fn window(pointer: u32) -> u64 {
 
 pub(super) fn atomic_of(atomic: index::Atomic) -> Atomic {
     use Atomic::*;
-    [Add, Sub, SignedMin, UnsignedMin, SignedMax, UnsignedMax, And, Or, Xor, Swap, CompareSwap, FloatAdd, FloatMin, FloatMax][atomic as usize]
+    [
+        Add,
+        Sub,
+        SignedMin,
+        UnsignedMin,
+        SignedMax,
+        UnsignedMax,
+        And,
+        Or,
+        Xor,
+        Swap,
+        CompareSwap,
+        FloatAdd,
+        FloatMin,
+        FloatMax,
+    ][atomic as usize]
 }
 
 impl Environment for World<'_, '_> {
@@ -138,7 +171,9 @@ impl World<'_, '_> {
         let [width, height, _] = info.workgroup_size;
         Some(match Argument::of(call.instr)? {
             Argument::User(data) => self.resources.user_data(data, self.set_table),
-            Argument::Fixed(reg) if reg == Reg::vgpr(0) => (id % width) | (id / width % height) << 10 | (id / width / height) << 20,
+            Argument::Fixed(reg) if reg == Reg::vgpr(0) => {
+                (id % width) | (id / width % height) << 10 | (id / width / height) << 20
+            }
             Argument::Fixed(reg) if reg == Reg::ttmp(7) => z << 16 | y,
             Argument::Fixed(reg) if reg == Reg::ttmp(8) => (id / info.wave_size) << 25,
             Argument::Fixed(reg) if reg == Reg::ttmp(9) => x,
@@ -152,7 +187,9 @@ impl World<'_, '_> {
         let layout = self.layouts.iter().find(|layout| (layout.set, layout.binding) == (set, binding))?;
         let element = operand(call, 0, 0).filter(|&element| element < layout.count)?;
         let within = if Part::from(part) == Part::Sampler { layout.sampler_offset } else { 0 };
-        Some(self.resources.word(self.set_table + 4 * u64::from(set)) + layout.offset + element * layout.stride + within)
+        Some(
+            self.resources.word(self.set_table + 4 * u64::from(set)) + layout.offset + element * layout.stride + within,
+        )
     }
 
     /// The words of an operand that is either a handle or the descriptor itself.
@@ -172,13 +209,18 @@ impl World<'_, '_> {
     /// Where an access's offset counts from, how many bytes are there, and whether the hardware checks that.
     fn region(&self, call: &Call) -> Result<(u64, u64, bool), Stop> {
         let info = &call.shader.info;
-        let to_end = |start: u64| Ok((start, self.resources.memory.rest_of_region(start).map_or(0, <[u8]>::len) as u64, false));
+        let to_end =
+            |start: u64| Ok((start, self.resources.memory.rest_of_region(start).map_or(0, <[u8]>::len) as u64, false));
         match call.instr.op {
             Op::LoadShared | Op::StoreShared | Op::SharedAtomic => Ok((SHARED, info.shared_bytes.into(), false)),
-            Op::LoadScratch | Op::StoreScratch => Ok((SCRATCH + (u64::from(call.invocation) << 20), info.scratch_bytes.into(), false)),
+            Op::LoadScratch | Op::StoreScratch => {
+                Ok((SCRATCH + (u64::from(call.invocation) << 20), info.scratch_bytes.into(), false))
+            }
             Op::LoadPushConstant => to_end(self.resources.push_constants),
             Op::LoadConstant => to_end(self.constant_data),
-            Op::LoadGlobal => self.descriptor(call, RESOURCE).and_then(|[low, high]| to_end(u64::from(high) << 32 | u64::from(low))),
+            Op::LoadGlobal => {
+                self.descriptor(call, RESOURCE).and_then(|[low, high]| to_end(u64::from(high) << 32 | u64::from(low)))
+            }
             _ => {
                 let buffer = BufferDescriptor::parse(&self.descriptor(call, RESOURCE)?);
                 Ok((buffer.address, buffer.records.into(), true))
@@ -208,7 +250,9 @@ impl World<'_, '_> {
                 _ if !is_inside && is_checked && self.robust => Some(0),
                 _ if !is_inside && is_checked && !data.is_some() => None,
                 _ if !is_inside || !address.is_multiple_of(4) => return Err(Stop::OutOfBounds),
-                Op::SsboAtomic | Op::SharedAtomic => self.atomic(call, address, atomic_of(instr.imm[2].into()), [DATA, COMPARE].map(|i| (i, 0)))?,
+                Op::SsboAtomic | Op::SharedAtomic => {
+                    self.atomic(call, address, atomic_of(instr.imm[2].into()), [DATA, COMPARE].map(|i| (i, 0)))?
+                }
                 _ if data.is_some() => self.store(address, operand(call, DATA, lane)).map(|()| Some(0))?,
                 _ => self.load(call, lane, address)?,
             };
@@ -256,7 +300,10 @@ impl World<'_, '_> {
     fn make_up(&mut self, call: &Call, lane: usize, address: u64) {
         let is_parameter = matches!(call.instr.op, Op::LoadUbo | Op::LoadPushConstant);
         let is_input = is_parameter || matches!(call.instr.op, Op::LoadSsbo | Op::SsboAtomic);
-        let Some(exploration) = self.exploration.as_mut().filter(|_| is_input && !self.written.contains(&address)) else { return };
+        let Some(exploration) = self.exploration.as_mut().filter(|_| is_input && !self.written.contains(&address))
+        else {
+            return;
+        };
         let role = match exploration.usage.is_integer(call.value, lane) || call.instr.op == Op::SsboAtomic {
             true if is_parameter => Role::Parameter,
             true => Role::Integer,
@@ -284,7 +331,13 @@ impl World<'_, '_> {
     }
 
     /// `operands` are the operand and lane of the data, and of what a compare-and-swap compares with.
-    pub fn atomic(&mut self, call: &Call, address: u64, atomic: Atomic, operands: [(usize, usize); 2]) -> Result<Option<u32>, Stop> {
+    pub fn atomic(
+        &mut self,
+        call: &Call,
+        address: u64,
+        atomic: Atomic,
+        operands: [(usize, usize); 2],
+    ) -> Result<Option<u32>, Stop> {
         self.make_up(call, 0, address);
         let is_read = self.exploration.as_ref().is_some_and(|exploration| exploration.usage.is_read(call.value));
         if is_read {

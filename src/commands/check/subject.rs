@@ -41,7 +41,8 @@ impl Subject for Entry<'_> {
             Mode::Exact => &self.compilers.exact,
             Mode::AsGiven => &self.compilers.as_given,
         };
-        let mut observe = |pass, shader: Option<&Shader>, _| shader.into_iter().for_each(|shader| observer(pass, shader));
+        let mut observe =
+            |pass, shader: Option<&Shader>, _| shader.into_iter().for_each(|shader| observer(pass, shader));
         let request = Request { rule_limit, observer: Some(&mut observe), ..Request::default() };
         let compiled = compiler.compile(self.module, self.entry, request).map_err(refusal)?;
         let firings = compiled.firings.iter().map(|&rule| compiler.rule_name(rule).into()).collect();
