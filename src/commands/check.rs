@@ -10,7 +10,7 @@ use rdnac_harness::check::{CompileError, TOLERANCE, Verdict, check};
 use std::path::{Path, PathBuf};
 use subject::{Compilers, Entry, refusal};
 
-/// Run compute shaders as unoptimized NIR and as machine code, and compare everything that they write
+/// Run shaders as unoptimized NIR and as machine code, and compare everything that they write
 #[derive(clap::Args)]
 pub struct Args {
     /// Shaders, or folders to search for them
@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<Status> {
     let (compilers, files) = (Compilers::new(args.options.compiler()?)?, inputs::find(&args.paths)?);
     let verdicts = map_with_progress(&files, |path| check_file(&compilers, path, args.seed));
 
-    let [mut agree, mut differ, mut inconclusive, mut not_checked, mut unsupported, mut failed] = [0; 6];
+    let [mut agree, mut differ, mut inconclusive, mut unsupported, mut failed] = [0; 5];
     output::write(None, |out| {
         for (name, verdict) in verdicts.into_iter().flatten() {
             let (count, text) = match verdict {
@@ -40,7 +40,6 @@ pub fn run(args: Args) -> Result<Status> {
                 }
                 Ok(Verdict::Differs(difference)) => (&mut differ, format!("DIFFERS: {difference}")),
                 Ok(Verdict::Inconclusive(doubt)) => (&mut inconclusive, format!("inconclusive: {doubt}")),
-                Ok(Verdict::NotChecked(stage)) => (&mut not_checked, format!("not checked: it is a {stage} shader")),
                 Err(error) if error.is_unsupported => (&mut unsupported, error.message),
                 Err(error) => (&mut failed, format!("FAILED: {error}")),
             };
@@ -49,7 +48,7 @@ pub fn run(args: Args) -> Result<Status> {
         }
         writeln!(out, "Compared bit for bit with --exact, and otherwise with a float tolerance of {TOLERANCE}.")?;
         write!(out, "{agree} agree, {differ} differ, {inconclusive} inconclusive, ")?;
-        Ok(writeln!(out, "{not_checked} not checked, {unsupported} unsupported, {failed} failed")?)
+        Ok(writeln!(out, "{unsupported} unsupported, {failed} failed")?)
     })?;
     Ok(Status::success_if(differ + unsupported + failed == 0))
 }

@@ -76,6 +76,22 @@ impl Quad {
     pub fn position(&self, corner: usize) -> [u32; 2] {
         [0, 1].map(|axis| u32::from(self.origin[axis]) + (corner as u32 >> axis & 1))
     }
+
+    /// Appends the VGPRs of one bit of `SPI_PS_INPUT_ENA`.
+    pub fn push_input(&self, vgprs: &mut Vec<u32>, input: usize, primitive: &Primitive, corner: usize) {
+        let (pixel, [x, y]) = (&self.pixels[corner], self.position(corner));
+        let mut floats = |values: &[f32]| vgprs.extend(values.iter().map(|value| value.to_bits()));
+        match input {
+            0..=2 => floats(&pixel.perspective[input]),
+            3 => floats(&[pixel.perspective[1][0], pixel.perspective[1][1], 1.0].map(|term| term / pixel.w)),
+            4..=6 => floats(&pixel.linear[input - 4]),
+            7..=11 => floats(&[[0.0, x as f32 + 0.5, y as f32 + 0.5, pixel.depth, pixel.w][input - 7]]),
+            12 => floats(&[if primitive.is_front_facing { 1.0 } else { -1.0 }]),
+            13 => vgprs.push(primitive.layer << 16 | u32::from(self.sample) << 8),
+            14 => vgprs.push(pixel.coverage.into()),
+            _ => vgprs.push(y << 16 | x),
+        }
+    }
 }
 
 /// What a pixel that survives has exported. Packed channels are widened to 32 bits.
@@ -110,22 +126,6 @@ impl ExportFormat {
     }
 }
 
-/// Appends the VGPRs of one bit of `SPI_PS_INPUT_ENA`.
-fn push_input(vgprs: &mut Vec<u32>, input: usize, primitive: &Primitive, quad: &Quad, corner: usize) {
-    let (pixel, [x, y]) = (&quad.pixels[corner], quad.position(corner));
-    let mut floats = |values: &[f32]| vgprs.extend(values.iter().map(|value| value.to_bits()));
-    match input {
-        0..=2 => floats(&pixel.perspective[input]),
-        3 => floats(&[pixel.perspective[1][0], pixel.perspective[1][1], 1.0].map(|term| term / pixel.w)),
-        4..=6 => floats(&pixel.linear[input - 4]),
-        7..=11 => floats(&[[0.0, x as f32 + 0.5, y as f32 + 0.5, pixel.depth, pixel.w][input - 7]]),
-        12 => floats(&[if primitive.is_front_facing { 1.0 } else { -1.0 }]),
-        13 => vgprs.push(primitive.layer << 16 | u32::from(quad.sample) << 8),
-        14 => vgprs.push(pixel.coverage.into()),
-        _ => vgprs.push(y << 16 | x),
-    }
-}
-
 impl FragmentShader {
     fn launch_wave(&self, primitives: &[Primitive], quads: &[Quad]) -> Wave {
         let mut wave = self.kernel.wave(0, 0, 0);
@@ -140,8 +140,7 @@ impl FragmentShader {
             for (corner, lane) in (4 * n..4 * n + 4).enumerate() {
                 covered |= u64::from(quad.pixels[corner].coverage != 0) << lane;
                 vgprs.clear();
-                lanes(self.pixel_inputs.into())
-                    .for_each(|input| push_input(&mut vgprs, input, primitive, quad, corner));
+                lanes(self.pixel_inputs.into()).for_each(|input| quad.push_input(&mut vgprs, input, primitive, corner));
                 vgprs.iter().enumerate().for_each(|(vgpr, &value)| wave.set_input(vgpr, lane, Value::known(value)));
             }
         }

@@ -2,6 +2,7 @@
 
 use super::compare::Precision;
 use super::{CompileError, Mode, Subject, Trial};
+use rdnac_backend_rdna::Launch;
 
 /// From this pass on, the NIR has the same float lowerings as the reference.
 pub(super) const FIRST_LOWERED: &str = "simplify";
@@ -24,12 +25,16 @@ impl Trial<'_> {
         &self,
         subject: &dyn Subject,
         mode: Mode,
+        launch: &Launch,
         precision: Precision,
     ) -> Result<(Culprit, Vec<String>), CompileError> {
         let (mut passes, mut culprit) = (vec![], Culprit::Backend);
         let build = subject.compile(mode, None, &mut |name, shader| {
             passes.push(name);
-            if culprit == Culprit::Backend && passes.contains(&FIRST_LOWERED) && !self.accepts(shader, precision) {
+            if culprit == Culprit::Backend
+                && passes.contains(&FIRST_LOWERED)
+                && !self.accepts(shader, launch, precision)
+            {
                 culprit = Culprit::Pass { name, run: passes.iter().filter(|&&pass| pass == name).count() };
             }
         })?;
@@ -40,11 +45,14 @@ impl Trial<'_> {
         &self,
         subject: &dyn Subject,
         mode: Mode,
+        launch: &Launch,
         precision: Precision,
     ) -> Result<Culprit, CompileError> {
-        let (culprit, firings) = self.first_wrong_pass(subject, mode, precision)?;
-        let is_right_with =
-            |limit| Ok(self.accepts(&subject.compile(mode, Some(limit), &mut |_, _| {})?.shader, precision));
+        let (culprit, firings) = self.first_wrong_pass(subject, mode, launch, precision)?;
+        let is_right_with = |limit| {
+            let build = subject.compile(mode, Some(limit), &mut |_, _| {})?;
+            Ok(self.accepts(&build.shader, &build.binary.launch, precision))
+        };
         if !matches!(culprit, Culprit::Pass { name, .. } if RULE_PASSES.contains(&name)) || !is_right_with(0)? {
             return Ok(culprit);
         }

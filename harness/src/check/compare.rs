@@ -1,8 +1,10 @@
 //! Compares what two runs wrote.
 
+use super::outputs::{COVERAGE, Outputs};
 use super::world::Effects;
 use crate::Resources;
 use rdnac_emulator::{BufferDescriptor, ImageDescriptor, Memory};
+use rdnac_nir::op::index::slot;
 use std::fmt;
 
 /// Under the defaults, two floats agree if they differ by at most this much of the larger, or of 1.
@@ -29,21 +31,59 @@ impl Precision {
 /// The first word that differs.
 #[derive(Debug)]
 pub struct Mismatch {
-    pub set: u32,
-    pub binding: u32,
-    pub element: usize,
-    pub byte: usize,
+    pub place: Place,
     pub expected: u32,
-    pub actual: u32,
+    /// `None` for an output that has no value.
+    pub actual: Option<u32>,
+}
+
+#[derive(Debug)]
+pub enum Place {
+    Memory {
+        set: u32,
+        binding: u32,
+        element: usize,
+        byte: usize,
+    },
+    /// Of one vertex or pixel.
+    Output {
+        invocation: u32,
+        slot: u32,
+        component: u32,
+    },
 }
 
 impl fmt::Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Mismatch { set, binding, element, byte, expected, actual } = *self;
+        match self.place {
+            Place::Memory { set, binding, element, byte } => {
+                write!(f, "set {set}, binding {binding}[{element}], byte {byte}")
+            }
+            Place::Output { invocation, slot, component } => {
+                write!(f, "invocation {invocation}, ")?;
+                match slot {
+                    ..slot::LOCATIONS => write!(f, "location {slot}, component {component}"),
+                    slot::POSITION => write!(f, "position, component {component}"),
+                    slot::DEPTH => write!(f, "depth"),
+                    COVERAGE => write!(f, "coverage"),
+                    _ => write!(f, "built-in slot {slot}, component {component}"),
+                }
+            }
+        }?;
         let show = |word: u32| format!("{word:#010x} ({:?})", f32::from_bits(word));
-        let (expected, actual) = (show(expected), show(actual));
-        write!(f, "set {set}, binding {binding}[{element}], byte {byte}: expected {expected}, actual {actual}")
+        write!(f, ": expected {}, actual {}", show(self.expected), self.actual.map_or("undefined".into(), show))
     }
+}
+
+/// Looks at every output that `expected` defines.
+pub(super) fn first_output_mismatch(expected: &Outputs, actual: &Outputs, precision: Precision) -> Option<Mismatch> {
+    let mismatches = expected.0.iter().filter_map(|(key @ &[invocation, slot, component], &wanted)| {
+        let (expected, actual) = (wanted?, actual.0.get(key).copied().flatten());
+        let place = Place::Output { invocation, slot, component };
+        actual.is_none_or(|found| !precision.agree(expected, found)).then_some(Mismatch { place, expected, actual })
+    });
+    // A pixel that is wrongly discarded lacks all its outputs, and its coverage says why.
+    mismatches.min_by_key(|mismatch| !matches!(mismatch.place, Place::Output { slot: COVERAGE, .. }))
 }
 
 /// Looks at every word of every binding that `expected` defines.
@@ -74,7 +114,11 @@ pub(super) fn first_mismatch(
         ours.zip(theirs).zip((0..).step_by(4)).find_map(|((wanted, found), byte)| {
             let address = start + byte as u64;
             let differs = !precision.agree(wanted, found) && !expected.undefined.contains(&address);
-            differs.then_some(Mismatch { set, binding, element, byte, expected: wanted, actual: found })
+            differs.then_some(Mismatch {
+                place: Place::Memory { set, binding, element, byte },
+                expected: wanted,
+                actual: Some(found),
+            })
         })
     })
 }

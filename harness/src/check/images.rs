@@ -34,6 +34,7 @@ pub(super) fn hardware_dim(dim: Dim, array: bool) -> u8 {
 enum Request {
     Sample(Lookup),
     Gather(Lookup, usize),
+    QueryLod(Lookup),
     Texel { place: Place, action: Action },
 }
 
@@ -165,14 +166,19 @@ fn hardware_request(call: &Call) -> Option<Request> {
         };
         return Some(Request::Texel { place, action });
     }
-    let (offsets, compare) = (take_if(flag::OFFSET).unwrap_or(0), take_if(flag::COMPARE).map(f32::from_bits));
+    let offsets = take_if(flag::OFFSET).unwrap_or(0);
+    let [bias, compare] = [flag::BIAS, flag::COMPARE].map(|operand| take_if(operand).map(f32::from_bits));
     let [dx, dy, coordinates, [level, ..]] = [layout.gradients, layout.gradients, layout.coordinates, 1]
         .map(take)
         .map(|[x, y, z, _]| [x, y, z].map(f32::from_bits));
     let lookup = Lookup {
         dim,
         coordinates,
-        lod: if info.has(flag::GRADIENTS) { Lod::Gradients { dx, dy, bias: 0.0 } } else { Lod::Level(level) },
+        lod: if info.has(flag::GRADIENTS) {
+            Lod::Gradients { dx, dy, bias: 0.0 }
+        } else {
+            Lod::Level(if call.instr.needs_quad() { bias.unwrap_or(0.0) } else { level })
+        },
         min_lod: info.has(flag::LOD_CLAMP).then_some(level),
         offset: [0, 8, 16].map(|at| six_bits(offsets >> at)),
         compare,
@@ -185,18 +191,38 @@ fn hardware_request(call: &Call) -> Option<Request> {
     })
 }
 
+/// `None` if an operand is undefined, or if the level depends on a neighbour that has no coordinates.
+fn request(call: &Call) -> Option<Request> {
+    let own = |call: &Call| if call.instr.op == Op::ImageAmd { hardware_request(call) } else { frontend_request(call) };
+    match own(call)? {
+        // Until now, the level has stood for the bias.
+        Request::Sample(lookup @ Lookup { lod: Lod::Level(bias), .. }) if call.instr.needs_quad() => {
+            let [a, b, c, d] = call.quad()?.map(|member| match own(&member) {
+                Some(Request::Sample(lookup)) => Some(lookup.coordinates),
+                _ => None,
+            });
+            let [dx, dy] = texture::quad_gradients([a?, b?, c?, d?]);
+            let lookup = Lookup { lod: Lod::Gradients { dx, dy, bias }, ..lookup };
+            let (op, opcode) = (call.instr.op, call.instr.imm[0]);
+            let is_query = op == Op::TexQueryLod || op == Op::ImageAmd && opcode == Opcode::image_get_lod as u32;
+            Some(if is_query { Request::QueryLod(lookup) } else { Request::Sample(lookup) })
+        }
+        request => Some(request),
+    }
+}
+
 impl World<'_, '_> {
     pub fn image(&mut self, call: &Call, result: &mut [Lane]) -> Result<(), Stop> {
         let instr = call.instr;
         let is_cube_with_gradients =
             instr.op == Op::TexLod && instr.imm[0] == Dim::Cube as u32 && call.lanes(tex::DDX) > 0;
-        if instr.needs_quad() || is_cube_with_gradients {
-            return Err(Stop::Unsupported("sampling with implicit or cube gradients"));
+        if is_cube_with_gradients {
+            return Err(Stop::Unsupported("sampling a cube with gradients"));
         }
         let mut mask = 15;
         let channels = match instr.op {
             Op::ImageSize | Op::ImageLevels | Op::ImageSamples => self.query(call)?,
-            _ => match if instr.op == Op::ImageAmd { hardware_request(call) } else { frontend_request(call) } {
+            _ => match request(call) {
                 None if instr.has_side_effects() => return Err(Stop::UndefinedAddress),
                 None => [None; 4],
                 Some(request) => {
@@ -237,6 +263,11 @@ impl World<'_, '_> {
             }
             Request::Gather(lookup, channel) => {
                 both().map(|(image, sampler)| texture::gather(memory, &image, &sampler, &lookup, channel))?
+            }
+            Request::QueryLod(lookup) => {
+                let [clamped, raw] = both().map(|(image, sampler)| texture::query_lod(&image, &sampler, &lookup))?;
+                // Any very low number may stand for minus infinity.
+                return Ok([Some(clamped.to_bits()), raw.is_finite().then_some(raw.to_bits()), None, None]);
             }
             Request::Texel { place, action } => return self.access_texel(call, &place, action),
         };

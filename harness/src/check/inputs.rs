@@ -97,6 +97,10 @@ impl Source {
         }
     }
 
+    pub fn has_large_parameters(&self) -> bool {
+        *self.style.parameters.end() > 16
+    }
+
     /// Something for every binding. `shader` is from before the ABI is lowered.
     pub fn resources(&self, shader: &Shader, usage: &Usage, layouts: &[BindingLayout]) -> Resources {
         let mut resources = Resources::new(self.style.groups, &[]);
@@ -185,7 +189,7 @@ impl Texels {
                 continue;
             }
             texels.dim = super::images::hardware_dim(Dim::from(instr.imm[0]), instr.imm[1] != 0);
-            let reads_texels = matches!(instr.op, Op::ImageLoad | Op::TexLod | Op::TexGather);
+            let reads_texels = matches!(instr.op, Op::ImageLoad | Op::Tex | Op::TexLod | Op::TexGather);
             if instr.op == Op::ImageAtomic {
                 texels.format = TexelFormat::R32_UINT;
             } else if reads_texels && usage.is_integer(value, 0) && !texels.format.is_integer() {

@@ -4,28 +4,32 @@
 //! until its result is defined: `world` is its memory, and `races` watches it. The machine code must then write the same
 //! bits when compiled exactly, and nearly the same floats when compiled as the user asked. `blame` explains a difference.
 
+mod batch;
 mod blame;
 mod compare;
 mod images;
 mod inputs;
 mod jitter;
+mod outputs;
 mod races;
 mod usage;
 mod world;
 
 pub use blame::Culprit;
-pub use compare::{Mismatch, TOLERANCE};
+pub use compare::{Mismatch, Place, TOLERANCE};
 
 use crate::Resources;
-use compare::{Precision, first_mismatch};
+use batch::Batch;
+use compare::{Precision, first_mismatch, first_output_mismatch};
 use inputs::{STYLES, Source};
+use outputs::Outputs;
 use rdnac_backend_rdna::Binary;
-use rdnac_backend_rdna::abi::BindingLayout;
-use rdnac_emulator::{Fault, FaultKind, Memory};
+use rdnac_backend_rdna::abi::Launch;
+use rdnac_emulator::{Fault, FaultKind, Kernel, Memory};
+use rdnac_nir::Shader;
 use rdnac_nir::interpreter::Stop;
-use rdnac_nir::{Shader, Stage};
 use usage::Usage;
-use world::{Effects, Exploration, interpret};
+use world::{Effects, Exploration, Setting, interpret};
 
 /// A shader agrees once it has on this many sets of inputs, or on fewer if no more are conclusive.
 const CONCLUSIVE_RUNS: usize = 2;
@@ -65,8 +69,6 @@ pub type Observer<'a> = &'a mut dyn FnMut(&'static str, &Shader);
 
 /// One entry point, and the compiler under test.
 pub trait Subject {
-    fn stage(&self) -> Result<Stage, CompileError>;
-
     /// After `rule_limit` rules have fired, only required ones do.
     fn compile(&self, mode: Mode, rule_limit: Option<usize>, observer: Observer) -> Result<Build, CompileError>;
 }
@@ -80,8 +82,6 @@ pub enum Verdict {
     Differs(Difference),
     /// No inputs gave a defined result.
     Inconclusive(Doubt),
-    /// The checker does not run this stage.
-    NotChecked(Stage),
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -112,10 +112,6 @@ pub enum Symptom {
 
 /// The same seed gives the same inputs.
 pub fn check(subject: &dyn Subject, seed: u64) -> Result<Verdict, CompileError> {
-    let stage = subject.stage()?;
-    if stage != Stage::Compute {
-        return Ok(Verdict::NotChecked(stage));
-    }
     let reference = Reference::new(subject)?;
     let build = |mode| subject.compile(mode, None, &mut |_, _| {}).map(|build| (mode, build));
     let builds = [build(Mode::Exact)?, build(Mode::AsGiven)?];
@@ -151,7 +147,7 @@ pub fn check(subject: &dyn Subject, seed: u64) -> Result<Verdict, CompileError> 
 pub struct Reference {
     shader: Shader,
     usage: Usage,
-    layouts: Vec<BindingLayout>,
+    launch: Launch,
     robust: bool,
 }
 
@@ -164,36 +160,33 @@ impl Reference {
             }
         })?;
         let shader = lowered.expect("every compilation runs that pass");
-        Ok(Reference {
-            usage: Usage::new(&shader),
-            shader,
-            layouts: build.binary.launch.bindings,
-            robust: build.robust,
-        })
+        Ok(Reference { usage: Usage::new(&shader), shader, launch: build.binary.launch, robust: build.robust })
     }
 
-    /// Interprets the shader on the caller's own inputs.
+    /// Interprets a compute shader on the caller's own inputs.
     pub fn run(&self, resources: Resources) -> Result<Memory, Stop> {
-        Ok(interpret(&self.shader, resources, (&self.layouts, self.robust), 100 * REFERENCE_STEPS, None)?.memory)
+        let setting = Setting { launch: &self.launch, batch: &Batch::Workgroups, robust: self.robust };
+        Ok(interpret(&self.shader, resources, setting, 100 * REFERENCE_STEPS, None)?.memory)
     }
 
     fn trial(&self, source: Source) -> Result<Trial<'_>, Doubt> {
-        let mut inputs = source.resources(&self.shader, &self.usage, &self.layouts);
+        let mut inputs = source.resources(&self.shader, &self.usage, &self.launch.bindings);
+        let batch = Batch::new(source, &self.shader, &self.usage, &mut inputs);
         let mut exploration = Exploration::new(source, &self.usage);
         let expected = interpret(
             &self.shader,
             inputs.clone(),
-            (&self.layouts, self.robust),
+            Setting { launch: &self.launch, batch: &batch, robust: self.robust },
             REFERENCE_STEPS,
             Some(&mut exploration),
         )?;
-        if expected.written.len() == expected.undefined.len() {
+        if expected.written.len() == expected.undefined.len() && expected.outputs.is_blank() {
             return Err(Doubt::WritesNothing);
         }
         for (address, word) in exploration.inputs {
             inputs.memory.write_number(address, 4, word.into()).expect("the reference has read it");
         }
-        Ok(Trial { reference: self, inputs, expected })
+        Ok(Trial { reference: self, inputs, batch, expected })
     }
 }
 
@@ -201,6 +194,7 @@ impl Reference {
 struct Trial<'a> {
     reference: &'a Reference,
     inputs: Resources,
+    batch: Batch,
     expected: Effects,
 }
 
@@ -210,39 +204,50 @@ impl Trial<'_> {
         100_000 + 200 * self.expected.steps
     }
 
-    fn emulate(&self, binary: &Binary) -> Result<Memory, Fault> {
+    fn emulate(&self, binary: &Binary) -> Result<(Memory, Outputs), Fault> {
         let mut resources = self.inputs.clone();
-        let mut kernel = resources.load(binary);
-        (kernel.step_budget, kernel.allow_undefined) = (self.budget(), self.expected.met_undefined);
-        rdnac_emulator::dispatch(&kernel, &mut resources.memory)?;
-        Ok(resources.memory)
+        let limit = |kernel: &mut Kernel| {
+            (kernel.step_budget, kernel.allow_undefined) = (self.budget(), self.expected.met_undefined)
+        };
+        let outputs = Outputs::emulate(binary, &self.batch, &mut resources, limit)?;
+        Ok((resources.memory, outputs))
     }
 
-    fn interpret(&self, shader: &Shader) -> Result<Effects, Stop> {
-        interpret(shader, self.inputs.clone(), (&self.reference.layouts, self.reference.robust), self.budget(), None)
+    fn interpret(&self, shader: &Shader, launch: &Launch) -> Result<Effects, Stop> {
+        let setting = Setting { launch, batch: &self.batch, robust: self.reference.robust };
+        interpret(shader, self.inputs.clone(), setting, self.budget(), None)
     }
 
-    fn mismatch(&self, expected: &Effects, actual: &Memory, precision: Precision) -> Option<Mismatch> {
-        first_mismatch(&self.inputs, expected, actual, precision)
+    fn mismatch(
+        &self,
+        expected: &Effects,
+        memory: &Memory,
+        outputs: &Outputs,
+        precision: Precision,
+    ) -> Option<Mismatch> {
+        first_output_mismatch(&expected.outputs, outputs, precision)
+            .or_else(|| first_mismatch(&self.inputs, expected, memory, precision))
     }
 
-    /// Whether some NIR writes what the reference does.
-    fn accepts(&self, shader: &Shader, precision: Precision) -> bool {
-        self.interpret(shader).is_ok_and(|actual| {
+    /// Whether some NIR writes what the reference does. `launch` explains its exports.
+    fn accepts(&self, shader: &Shader, launch: &Launch, precision: Precision) -> bool {
+        self.interpret(shader, launch).is_ok_and(|actual| {
             actual.undefined.is_subset(&self.expected.undefined)
-                && self.mismatch(&self.expected, &actual.memory, precision).is_none()
+                && self.mismatch(&self.expected, &actual.memory, &actual.outputs, precision).is_none()
         })
     }
 
     fn is_sensitive(&self) -> bool {
-        (0..JITTERED_RUNS).any(|seed| !self.accepts(&jitter::jitter(&self.reference.shader, seed), Precision::Tolerant))
+        (0..JITTERED_RUNS).any(|seed| {
+            !self.accepts(&jitter::jitter(&self.reference.shader, seed), &self.reference.launch, Precision::Tolerant)
+        })
     }
 
     fn judge(&self, subject: &dyn Subject, mode: Mode, build: &Build) -> Result<Verdict, CompileError> {
         let precision = if mode == Mode::Exact { Precision::Exact } else { Precision::Tolerant };
         let emulated = self.emulate(&build.binary);
         let symptom = match &emulated {
-            Ok(memory) => match self.mismatch(&self.expected, memory, precision) {
+            Ok((memory, outputs)) => match self.mismatch(&self.expected, memory, outputs, precision) {
                 Some(mismatch) => Symptom::Mismatch(mismatch),
                 None => return Ok(Verdict::Agrees { is_sensitive: false }),
             },
@@ -252,18 +257,20 @@ impl Trial<'_> {
             Err(fault) => Symptom::Fault(fault.clone()),
         };
         let differs = |symptom, culprit| Ok(Verdict::Differs(Difference { mode, symptom, culprit }));
-        if self.accepts(&build.shader, precision) {
+        if self.accepts(&build.shader, &build.binary.launch, precision) {
             return differs(symptom, Culprit::Backend);
         }
         if precision == Precision::Exact || !self.is_sensitive() {
-            return differs(symptom, self.blame(subject, mode, precision)?);
+            return differs(symptom, self.blame(subject, mode, &build.binary.launch, precision)?);
         }
         // Rounding explains why the optimized NIR differs, but the machine code must still do exactly what that says.
-        match (self.interpret(&build.shader), emulated) {
-            (Ok(optimized), Ok(memory)) => match self.mismatch(&optimized, &memory, Precision::Exact) {
-                Some(mismatch) => differs(Symptom::Mismatch(mismatch), Culprit::Backend),
-                None => Ok(Verdict::Agrees { is_sensitive: true }),
-            },
+        match (self.interpret(&build.shader, &build.binary.launch), emulated) {
+            (Ok(optimized), Ok((memory, outputs))) => {
+                match self.mismatch(&optimized, &memory, &outputs, Precision::Exact) {
+                    Some(mismatch) => differs(Symptom::Mismatch(mismatch), Culprit::Backend),
+                    None => Ok(Verdict::Agrees { is_sensitive: true }),
+                }
+            }
             (Ok(optimized), Err(_)) if optimized.met_undefined == self.expected.met_undefined => {
                 differs(symptom, Culprit::Backend)
             }

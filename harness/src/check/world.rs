@@ -2,11 +2,13 @@
 //!
 //! A handle is its descriptor's 32-bit address, so both forms read the descriptor sets that the machine code reads.
 
+use super::batch::Batch;
 use super::inputs::{Role, Source};
+use super::outputs::Outputs;
 use super::races::{Access, Accessor, Races};
 use super::usage::Usage;
 use crate::Resources;
-use rdnac_backend_rdna::abi::{Argument, BindingLayout};
+use rdnac_backend_rdna::abi::{Argument, Launch};
 use rdnac_emulator::{Atomic, BufferDescriptor, Memory};
 use rdnac_isa::Reg;
 use rdnac_nir::interpreter::{Call, Environment, Interpreter, Lane, Stop};
@@ -46,6 +48,7 @@ impl<'a> Exploration<'a> {
 /// What a run of the interpreter left behind.
 pub(super) struct Effects {
     pub memory: Memory,
+    pub outputs: Outputs,
     /// The addresses of the words that it wrote.
     pub written: FxHashSet<u64>,
     /// Those of them whose value is undefined.
@@ -55,10 +58,18 @@ pub(super) struct Effects {
     pub steps: u64,
 }
 
+/// What a shader runs on, beside its resources.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    pub launch: &'a Launch,
+    pub batch: &'a Batch,
+    pub robust: bool,
+}
+
 pub(super) struct World<'a, 'e> {
     pub resources: Resources,
-    layouts: &'a [BindingLayout],
-    robust: bool,
+    setting: Setting<'a>,
+    outputs: Outputs,
     set_table: u64,
     constant_data: u64,
     group: [u32; 3],
@@ -71,21 +82,21 @@ pub(super) struct World<'a, 'e> {
     exploration: Option<&'a mut Exploration<'e>>,
 }
 
-/// Runs a compute shader over every workgroup, in at most `budget` steps.
+/// Runs a shader over every workgroup, vertex or pixel, in at most `budget` steps.
 pub(super) fn interpret(
     shader: &Shader,
     mut resources: Resources,
-    (layouts, robust): (&[BindingLayout], bool),
+    setting: Setting,
     budget: u64,
     exploration: Option<&mut Exploration>,
 ) -> Result<Effects, Stop> {
-    let (set_table, [width, height, depth]) = (resources.write_sets(layouts), resources.groups);
+    let (set_table, [width, height, depth]) = (resources.write_sets(&setting.launch.bindings), resources.groups);
     let constant_data = resources.memory.allocate("the constant data", shader.constant_data.clone());
     let (group, who, on_chip, written, undefined, met_undefined) = Default::default();
     let mut world = World {
         resources,
-        layouts,
-        robust,
+        setting,
+        outputs: Outputs::new(setting.batch),
         set_table,
         constant_data,
         group,
@@ -103,10 +114,10 @@ pub(super) fn interpret(
         if let Some(exploration) = &mut world.exploration {
             exploration.shared_races = Races::default();
         }
-        interpreter.run(shader.info.invocations(), &mut world, &mut steps_left)?;
+        interpreter.run(setting.batch.invocations(shader), &mut world, &mut steps_left)?;
     }
-    let World { resources, written, undefined, met_undefined, .. } = world;
-    Ok(Effects { memory: resources.memory, written, undefined, met_undefined, steps: budget - steps_left })
+    let World { resources, outputs, written, undefined, met_undefined, .. } = world;
+    Ok(Effects { memory: resources.memory, outputs, written, undefined, met_undefined, steps: budget - steps_left })
 }
 
 pub(super) fn operand(call: &Call, i: usize, lane: usize) -> Option<u32> {
@@ -141,7 +152,15 @@ impl Environment for World<'_, '_> {
     fn intrinsic(&mut self, call: &Call, result: &mut [Lane]) -> Result<(), Stop> {
         let (op, imm) = (call.instr.op, call.instr.imm);
         self.who.invocation = call.invocation;
+        if self.setting.batch.read(call, &self.resources, result) {
+            return Ok(());
+        }
         let word = match op {
+            Op::StoreOutput | Op::Export | Op::StoreAttribute => {
+                self.met_undefined |= self.outputs.store(call, self.setting.launch);
+                return Ok(());
+            }
+            Op::LoadBuffer => return self.fetch_vertex(call, result),
             _ if op.is(Props::ADDRESSED) => return self.access(call, result),
             _ if super::images::is_image_op(op) => return self.image(call, result),
             Op::ConstantDataAddress => {
@@ -163,6 +182,14 @@ impl Environment for World<'_, '_> {
     fn barrier(&mut self) {
         self.who.barriers += 1;
     }
+
+    fn is_helper(&self, invocation: u32) -> bool {
+        self.setting.batch.is_helper(invocation)
+    }
+
+    fn demote(&mut self, invocation: u32) {
+        self.outputs.discard(invocation);
+    }
 }
 
 impl World<'_, '_> {
@@ -181,10 +208,20 @@ impl World<'_, '_> {
         })
     }
 
+    /// A shader compiled alone has only attributes that need no conversion.
+    fn fetch_vertex(&self, call: &Call, result: &mut [Lane]) -> Result<(), Stop> {
+        let (buffer, index) = (BufferDescriptor::parse(&self.descriptor(call, 0)?), operand(call, 1, 0));
+        for (offset, lane) in (call.instr.base()..).step_by(4).zip(result) {
+            *lane = index.and_then(|index| self.peek(buffer.locate(index, offset, 0, 4)?)).map(u64::from);
+        }
+        Ok(())
+    }
+
     /// Undefined beyond the end of the array.
     fn handle(&self, call: &Call) -> Option<u32> {
         let [set, binding, part, _] = call.instr.imm;
-        let layout = self.layouts.iter().find(|layout| (layout.set, layout.binding) == (set, binding))?;
+        let layout =
+            self.setting.launch.bindings.iter().find(|layout| (layout.set, layout.binding) == (set, binding))?;
         let element = operand(call, 0, 0).filter(|&element| element < layout.count)?;
         let within = if Part::from(part) == Part::Sampler { layout.sampler_offset } else { 0 };
         Some(
@@ -247,7 +284,7 @@ impl World<'_, '_> {
             let offset = offset + 4 * lane as u64;
             let (address, is_inside) = (start + offset, offset + 4 <= size);
             let loaded = match instr.op {
-                _ if !is_inside && is_checked && self.robust => Some(0),
+                _ if !is_inside && is_checked && self.setting.robust => Some(0),
                 _ if !is_inside && is_checked && !data.is_some() => None,
                 _ if !is_inside || !address.is_multiple_of(4) => return Err(Stop::OutOfBounds),
                 Op::SsboAtomic | Op::SharedAtomic => {

@@ -10,7 +10,9 @@ impl Subgroup<'_> {
         let shader = self.program.shader;
         let (instr, srcs) = (&shader[value], shader.srcs(value));
         if instr.op == Op::DemoteIf {
-            self.helpers |= self.mask(srcs[0]).ok_or(Stop::UndefinedBranch)?;
+            let demoted = self.mask(srcs[0]).ok_or(Stop::UndefinedBranch)?;
+            slots_of(demoted).for_each(|slot| environment.demote(self.first + slot as u32));
+            self.helpers |= demoted;
             return Ok(());
         }
         let mut result = [None; 16];

@@ -43,6 +43,14 @@ pub trait Environment {
 
     /// Every invocation of the workgroup has reached a barrier.
     fn barrier(&mut self) {}
+
+    /// Whether an invocation starts as a helper.
+    fn is_helper(&self, _invocation: u32) -> bool {
+        false
+    }
+
+    /// An invocation has become a helper.
+    fn demote(&mut self, _invocation: u32) {}
 }
 
 /// An intrinsic, as one invocation sees it.
@@ -66,9 +74,11 @@ impl Call<'_> {
         self.subgroup.read(self.shader.src(self.value, i).lane(lane), self.slot)
     }
 
-    /// The same operand in one of the four invocations of this one's quad.
-    pub fn quad_operand(&self, i: usize, lane: usize, member: usize) -> Lane {
-        self.subgroup.read_active(self.shader.src(self.value, i).lane(lane), self.slot & !3 | member)
+    /// The same intrinsic in each invocation of this one's quad, if all four are active.
+    pub fn quad(&self) -> Option<[Self; 4]> {
+        let (first, base) = (self.slot & !3, self.invocation & !3);
+        let member = |i: usize| Call { invocation: base + i as u32, slot: first + i, ..*self };
+        (self.subgroup.active >> first & 15 == 15).then(|| std::array::from_fn(member))
     }
 }
 
@@ -103,7 +113,7 @@ impl<'a> Interpreter<'a> {
         let size = self.shader.info.wave_size;
         let firsts = (0..invocations).step_by(size as usize);
         let mut running: Vec<_> =
-            firsts.map(|first| Subgroup::new(self, first, size.min(invocations - first))).collect();
+            firsts.map(|first| Subgroup::new(self, first, size.min(invocations - first), environment)).collect();
         loop {
             let barriers: Result<Vec<_>, _> = running.iter_mut().map(|group| group.run(environment, steps)).collect();
             match itertools::Itertools::all_equal_value(&mut barriers?.into_iter()) {

@@ -38,14 +38,14 @@ pub(super) fn slots_of(mut mask: u64) -> impl Iterator<Item = usize> {
 }
 
 impl<'a> Subgroup<'a> {
-    pub fn new(program: &'a Interpreter<'a>, first: u32, count: u32) -> Self {
+    pub fn new(program: &'a Interpreter<'a>, first: u32, count: u32, environment: &dyn Environment) -> Self {
         let slots = count as usize;
         Subgroup {
             program,
             first,
             slots,
             active: u64::MAX >> (64 - count),
-            helpers: 0,
+            helpers: (0..count).map(|slot| u64::from(environment.is_helper(first + slot)) << slot).sum(),
             values: vec![0; program.register_count * slots],
             defined: vec![0; program.register_count],
             next: 0,

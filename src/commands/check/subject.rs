@@ -2,7 +2,7 @@
 
 use rdnac::{Compiler, EntryPoint, Module, Options, OptionsError, Request};
 use rdnac_harness::check::{Build, CompileError, Mode, Observer, Subject};
-use rdnac_nir::{Shader, Stage};
+use rdnac_nir::Shader;
 
 /// A compiler for each [`Mode`].
 pub struct Compilers {
@@ -31,10 +31,6 @@ pub fn refusal(error: impl Into<rdnac::Error>) -> CompileError {
 }
 
 impl Subject for Entry<'_> {
-    fn stage(&self) -> Result<Stage, CompileError> {
-        self.entry.stage().map_err(refusal)
-    }
-
     fn compile(&self, mode: Mode, rule_limit: Option<usize>, observer: Observer) -> Result<Build, CompileError> {
         let compiler = match mode {
             Mode::Reference => &self.compilers.reference,

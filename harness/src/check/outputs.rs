@@ -1,0 +1,144 @@
+//! What vertex and fragment shaders output, by slot, whether it came from NIR or from the hardware's exports.
+
+use super::batch::Batch;
+use super::world::operand;
+use crate::Resources;
+use rdnac_backend_rdna::Binary;
+use rdnac_backend_rdna::abi::Launch;
+use rdnac_emulator::graphics::{Primitive, Vector, run_fragments, run_vertices};
+use rdnac_emulator::{Fault, Kernel};
+use rdnac_nir::Op;
+use rdnac_nir::interpreter::Call;
+use rdnac_nir::op::index::slot;
+use std::collections::BTreeMap;
+
+/// Export targets. The colours come first.
+const DEPTH_TARGET: u32 = 8;
+const POSITION_TARGET: u32 = 12;
+const PRIMITIVE_TARGET: u32 = 20;
+/// Stands for whether a pixel survives.
+pub(super) const COVERAGE: u32 = slot::COUNT;
+
+/// By invocation, slot and component. `None` is undefined.
+#[derive(Default)]
+pub(super) struct Outputs(pub BTreeMap<[u32; 3], Option<u32>>);
+
+impl Outputs {
+    /// Before the shader runs, every covered pixel survives.
+    pub fn new(batch: &Batch) -> Outputs {
+        let pixels = if let Batch::Quads { quads, .. } = batch { 4 * quads.len() as u32 } else { 0 };
+        Outputs((0..pixels).map(|pixel| ([pixel, COVERAGE, 0], Some((!batch.is_helper(pixel)).into()))).collect())
+    }
+
+    pub fn discard(&mut self, invocation: u32) {
+        self.0.insert([invocation, COVERAGE, 0], Some(0));
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.0.iter().all(|(&[_, slot, _], &word)| word.is_none() || slot == COVERAGE && word == Some(0))
+    }
+
+    /// A distance leaves twice, for the clipper and for the fragment shader. It has a value only if both agree.
+    fn set(&mut self, key: [u32; 3], word: Option<u32>) {
+        self.0.entry(key).and_modify(|old| *old = old.filter(|_| *old == word)).or_insert(word);
+    }
+
+    fn parameter(&mut self, launch: &Launch, invocation: u32, index: usize, vector: Vector) {
+        let slot = launch.parameters[index];
+        for (component, word) in (0..).zip(vector).filter(|(_, word)| word.is_some() && slot != slot::PRIMITIVE_ID) {
+            self.set([invocation, slot, component], word);
+        }
+    }
+
+    fn export(&mut self, launch: &Launch, invocation: u32, target: u32, vector: Vector) {
+        let first_distances = POSITION_TARGET + 1 + u32::from(launch.exports_point_size_vector);
+        for (channel, word) in (0..).zip(vector).filter(|(_, word)| word.is_some()) {
+            let mut set = |slot, component, word| self.set([invocation, slot, component], word);
+            match target {
+                ..DEPTH_TARGET => set(target, channel, word),
+                DEPTH_TARGET => set(slot::DEPTH + channel, 0, word),
+                POSITION_TARGET => set(slot::POSITION, channel, word),
+                PRIMITIVE_TARGET => {}
+                _ if target < first_distances => {
+                    set(slot::LAYER, 0, word.map(|word| word & 0xffff));
+                    set(slot::VIEWPORT, 0, word.map(|word| word >> 16));
+                }
+                _ => {
+                    let index = 4 * (target - first_distances) + channel;
+                    let cull = index.checked_sub(launch.clip_distances);
+                    let (first, index) = cull.map_or((slot::CLIP_DISTANCE, index), |cull| (slot::CULL_DISTANCE, cull));
+                    set(first + index / 4, index % 4, word);
+                }
+            }
+        }
+    }
+
+    /// Runs `store_output`, `export_amd` or `store_buffer_amd`. Says whether the source's value is undefined.
+    pub fn store(&mut self, call: &Call, launch: &Launch) -> bool {
+        let [first, second, ..] = call.instr.imm;
+        let present = |i, lane| (call.lanes(i) > lane).then(|| operand(call, i, lane)).flatten();
+        match call.instr.op {
+            Op::Export => self.export(launch, call.invocation, first, [0, 1, 2, 3].map(|i| present(i, 0))),
+            Op::StoreAttribute => {
+                self.parameter(launch, call.invocation, first as usize / 16, [0, 1, 2, 3].map(|lane| present(2, lane)))
+            }
+            // A shader compiled alone draws triangles, and blends one source.
+            _ if matches!(first, slot::POINT_SIZE | slot::SECOND_COLOR) => {}
+            _ => {
+                self.set([call.invocation, first, second], present(0, 0));
+                return present(0, 0).is_none();
+            }
+        }
+        false
+    }
+
+    /// Runs machine code of any stage. `adjust` sets the emulator's limits.
+    pub fn emulate(
+        binary: &Binary,
+        batch: &Batch,
+        resources: &mut Resources,
+        adjust: impl Fn(&mut Kernel),
+    ) -> Result<Outputs, Fault> {
+        let (launch, mut outputs) = (&binary.launch, Outputs::new(batch));
+        match batch {
+            Batch::Workgroups => {
+                let mut kernel = resources.load(binary);
+                adjust(&mut kernel);
+                rdnac_emulator::dispatch(&kernel, &mut resources.memory)?;
+            }
+            Batch::Vertices { ids, .. } => {
+                let (mut shader, triangles) =
+                    (resources.load_vertex_shader(binary), Vec::from_iter(Batch::triangles()));
+                adjust(&mut shader.kernel);
+                for (index, vertex) in
+                    (0..).zip(run_vertices(&shader, &mut resources.memory, ids, &triangles)?.vertices)
+                {
+                    (POSITION_TARGET..)
+                        .zip(vertex.positions)
+                        .for_each(|(n, vector)| outputs.export(launch, index, n, vector));
+                    (0..).zip(vertex.parameters).for_each(|(n, vector)| outputs.parameter(launch, index, n, vector));
+                }
+            }
+            Batch::Quads { primitives, quads } => {
+                let mut shader = resources.load_fragment_shader(binary);
+                adjust(&mut shader.kernel);
+                let route = |by_slot: &Primitive| {
+                    let attributes = launch.fragment_inputs.iter().map(|input| by_slot.attributes[input.slot as usize]);
+                    Primitive { attributes: attributes.collect(), ..*by_slot }
+                };
+                let primitives: Vec<_> = primitives.iter().map(route).collect();
+                let fragments = run_fragments(&shader, &mut resources.memory, &primitives, quads)?;
+                for (index, fragment) in (0..).zip(fragments.into_flattened()) {
+                    let Some(fragment) = fragment else {
+                        outputs.discard(index);
+                        continue;
+                    };
+                    let depth = [fragment.depth, fragment.stencil, fragment.sample_mask, None];
+                    let vectors = fragment.colors.into_iter().chain([depth]);
+                    (0..).zip(vectors).for_each(|(target, vector)| outputs.export(launch, index, target, vector));
+                }
+            }
+        }
+        Ok(outputs)
+    }
+}
