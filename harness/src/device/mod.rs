@@ -242,8 +242,13 @@ fn encode(descriptor: &amber::Descriptor, addresses: &[u64], contents: &[Vec<u8>
         }
         amber::Descriptor::TexelBuffer { buffer, ref format } => {
             let count = (contents[buffer].len() / format.texel_size()) as u32;
-            let (format, swizzle) = encode_format(format)?;
-            BufferDescriptor { swizzle, ..BufferDescriptor::texels(addresses[buffer], count, format) }.into()
+            let (encoded, swizzle) = encode_format(format)?;
+            let view = BufferDescriptor { swizzle, ..BufferDescriptor::texels(addresses[buffer], count, encoded) };
+            // The formats that only images have, such as sRGB, do not fit a buffer's narrower field.
+            if BufferDescriptor::parse(&view.words()).format != encoded {
+                return Err(DeviceError::Unsupported(format!("a texel buffer of the format {}", format.name)));
+            }
+            view.into()
         }
         amber::Descriptor::Image { buffer, ref format, shape, base_mip_level, sampler } => {
             if shape.samples > 1 {
