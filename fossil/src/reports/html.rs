@@ -85,7 +85,7 @@ fn table(sheet: &Sheet) -> Markup {
             thead { tr { @for heading in &sheet.headings { th { button { (heading) } } } } }
             tbody { @for row in &sheet.rows { tr { @for value in row { (cell(value)) } } } }
         } }
-        @if sheet.omitted > 0 { p { "And " (sheet.omitted) " more, which the JSON report has." } }
+        @if sheet.omitted > 0 { p { "And " (sheet.omitted) " more." } }
     }
 }
 
@@ -106,7 +106,7 @@ fn cell(cell: &Cell) -> Markup {
     }
 }
 
-/// A line without its register numbers, which one new instruction can shift all the way down.
+/// What lines are aligned by: not their registers, which one new instruction can shift all the way down.
 fn shape(line: &str) -> &str {
     let line = line.trim();
     if line.starts_with(';') { line.split(':').next() } else { line.split(' ').next() }.unwrap_or(line)
