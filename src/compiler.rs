@@ -37,6 +37,8 @@ pub struct Request<'a> {
     pub graphics: Option<Graphics>,
     /// After this many rules have fired, only required ones do.
     pub rule_limit: Option<usize>,
+    /// Also find each instruction's source line and live VGPRs, the loops, and what limits occupancy.
+    pub annotate: bool,
     pub observer: Option<Observer<'a>>,
 }
 

@@ -41,6 +41,7 @@ pub(crate) struct Unit<'a, 'o> {
     pub state: State,
     firings: Firings,
     spec_ids: Vec<u32>,
+    annotate: bool,
 }
 
 impl<'a, 'o> Unit<'a, 'o> {
@@ -50,7 +51,7 @@ impl<'a, 'o> Unit<'a, 'o> {
         entry: &EntryPoint,
         request: Request<'o>,
     ) -> Result<Self, Error> {
-        let Request { specialization, wave_size, layout, robust, graphics, rule_limit, observer } = request;
+        let Request { specialization, wave_size, layout, robust, graphics, rule_limit, annotate, observer } = request;
         let (options, started) = (&compiler.options, Instant::now());
         let frontend_options = rdnac_frontend::Options { specialization, wave_size: wave_size.or(options.wave_size) };
         let Translated { shader, mut state, spec_ids } = module.translate(entry, &frontend_options)?;
@@ -62,7 +63,7 @@ impl<'a, 'o> Unit<'a, 'o> {
         state.graphics = graphics;
 
         let (passes, firings) = (PassManager::new(shader, observer), Firings { rules: vec![], limit: rule_limit });
-        let mut unit = Unit { compiler, passes, state, firings, spec_ids };
+        let mut unit = Unit { compiler, passes, state, firings, spec_ids, annotate };
         unit.passes.finished("frontend", started.elapsed());
         unit.passes.run("blocks_to_ifs", blocks_to_ifs);
         unit.passes.run("promote_locals", promote_locals);
@@ -116,13 +117,14 @@ impl<'a, 'o> Unit<'a, 'o> {
         }
         self.passes.run("close_loops", close_loops);
 
-        let Unit { passes: PassManager { shader, observer }, state, firings, spec_ids, .. } = self;
+        let Unit { passes: PassManager { shader, observer }, state, firings, spec_ids, annotate, .. } = self;
         let mut observe_backend = observer.map(|observer| move |name, took| observer(name, None, took));
         let backend_options = backend::Options {
             target,
             robust: state.robust,
             optimize: options.optimize,
             disabled_fusions: *disabled_fusions,
+            annotate,
             observer: observe_backend.as_mut().map(|observe| observe as _),
         };
         let binary = backend::compile(&shader, launch, backend_options)?;

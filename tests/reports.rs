@@ -1,9 +1,9 @@
 //! The reports and the gate, through the command line. The HTML is tested in headless Chromium.
 
+mod common;
+
+use common::{Folder, Run};
 use serde_json::{Value, json};
-use std::fs;
-use std::process::{Command, Output};
-use tempfile::TempDir;
 
 const HEADER: &str = "Database,Pipeline hash,Executable name,Subgroups per SIMD,Instructions\n";
 const BEFORE: &str = "\
@@ -24,40 +24,23 @@ layout(binding = 0) buffer Data { float x; };
 void main() { x = pow(x, 5.0); }
 ";
 
-struct Folder(TempDir);
+fn folder() -> Folder {
+    let folder = Folder::new();
+    folder.write("-it's old.csv", HEADER.to_owned() + BEFORE);
+    folder.write("$(new).csv", HEADER.to_owned() + AFTER);
+    folder.write("power.comp", SHADER);
+    folder.write("power.rules", include_str!("../examples/fifth_power.rules"));
+    folder
+}
 
 impl Folder {
-    fn new() -> Self {
-        let folder = Self(TempDir::new().unwrap());
-        folder.write("-it's old.csv", HEADER.to_owned() + BEFORE);
-        folder.write("$(new).csv", HEADER.to_owned() + AFTER);
-        folder.write("power.comp", SHADER);
-        folder.write("power.rules", include_str!("../examples/fifth_power.rules"));
-        folder
-    }
-
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), contents).unwrap();
-    }
-
-    fn run(&self, program: &str, arguments: &[&str]) -> Output {
-        let output = Command::new(program).args(arguments).current_dir(&self.0).output();
-        output.unwrap_or_else(|error| panic!("cannot run {program}: {error}"))
-    }
-
-    fn rdnac(&self, arguments: &[&str]) -> String {
-        let output = self.run(env!("CARGO_BIN_EXE_rdnac"), arguments);
-        assert!(output.status.success(), "{}", text(&output.stderr));
-        text(&output.stdout)
-    }
-
-    fn diff(&self, options: &[&str]) -> Output {
-        self.run(env!("CARGO_BIN_EXE_rdnac"), &[&["diff"], options, &["--", "-it's old.csv", "$(new).csv"]].concat())
+    fn diff(&self, options: &[&str]) -> Run {
+        self.rdnac(&[&["diff"], options, &["--", "-it's old.csv", "$(new).csv"]].concat())
     }
 
     /// Opens `report.html`, and gives what a script returns there.
     fn browse(&self, script: &str) -> Value {
-        let page = fs::read_to_string(self.0.path().join("report.html")).unwrap();
+        let page = String::from_utf8(self.read("report.html")).unwrap();
         let probe = format!(
             "<script>const all = (query) => [...document.querySelectorAll(query)];
              const texts = (query) => all(query).map((node) => node.textContent);
@@ -69,52 +52,47 @@ impl Folder {
         let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
                      --disable-component-update --disable-sync --user-data-dir=profile --dump-dom probe.html";
         // Chromium cannot start its sandbox as root.
-        let is_root = self.run("id", &["-u"]).stdout == b"0\n";
+        let is_root = self.run("id", &["-u"]).ok() == "0\n";
         let flags: Vec<_> = flags.split(' ').chain(is_root.then_some("--no-sandbox")).collect();
-        let output = self.run("chromium", &flags);
-        let dom = text(&output.stdout);
+        let dom = self.run("chromium", &flags).ok();
         let result = dom.split_once("<body>BEGIN").and_then(|(_, rest)| rest.split_once("END</body>"));
-        serde_json::from_str(result.unwrap_or_else(|| panic!("{dom}{}", text(&output.stderr))).0).unwrap()
+        serde_json::from_str(result.unwrap_or_else(|| panic!("{dom}")).0).unwrap()
     }
-}
-
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into()
 }
 
 #[test]
 fn the_printed_command_updates_the_baseline() {
-    let folder = Folder::new();
+    let folder = folder();
     let limits = ["--fail-on", "Instrs>1%,any:MaxWaves<0%"];
     let failure = folder.diff(&limits);
-    let message = text(&failure.stderr);
-    assert_eq!(failure.status.code(), Some(1));
+    let message = &failure.stderr;
+    assert_eq!(failure.status, 1);
     assert!(message.starts_with("Broken limit 'any:MaxWaves<0%':\n  32 -> 24 (-25.00%)  game/1/vs\n\n"), "{message}");
     assert_eq!(failure.stdout, folder.diff(&[]).stdout);
-    assert!(folder.run("sh", &["-c", message.lines().last().unwrap()]).status.success());
-    assert!(folder.diff(&limits).status.success());
+    folder.run("sh", &["-c", message.lines().last().unwrap()]).ok();
+    folder.diff(&limits).ok();
 }
 
 #[test]
 fn bad_usage_has_status_2_and_loses_nothing() {
-    let folder = Folder::new();
+    let folder = folder();
     for options in [["--fail-on", "Instrs"], ["--rank", "Speed"], ["-o", "$(new).csv"], ["--html", "./-it's old.csv"]] {
-        assert_eq!(folder.diff(&options).status.code(), Some(2), "{options:?}");
+        assert_eq!(folder.diff(&options).status, 2, "{options:?}");
     }
-    assert!(folder.diff(&[]).status.success());
+    folder.diff(&[]).ok();
 }
 
 #[test]
 fn shaders_are_ranked_and_the_unpaired_are_named() {
-    let folder = Folder::new();
-    let report = text(&folder.diff(&["--rank", "instructions", "--top", "1", "--list-unpaired"]).stdout);
+    let folder = folder();
+    let report = folder.diff(&["--rank", "instructions", "--top", "1", "--list-unpaired"]).ok();
     let lists = "Best by Instrs:\n  1000 -> 910 (-9.00%)  <img src=x>&amp;/3/cs\n\n\
                  Worst by Instrs:\n  100 -> 120 (+20.00%)  game/1/vs\n\n\
                  Newly failing:\n  game/2/cs\n\nRemoved:\n  gone/4/cs\n\nAdded:\n  new/5/cs\n\n";
     assert!(report.ends_with(lists), "{report}");
 
     folder.write("gone.foz", "");
-    let report: Value = serde_json::from_slice(&folder.diff(&["--format", "json"]).stdout).unwrap();
+    let report: Value = serde_json::from_str(&folder.diff(&["--format", "json"]).stdout).unwrap();
     assert_eq!(report["totals"]["statistics"]["Instrs"], json!({ "before": 2000, "after": 2020 }));
     assert_eq!(report["worst"]["Instrs"][1]["changes"], json!({ "Instrs": { "before": 900, "after": 990 } }));
     assert_eq!((&report["failing"][1]["database"], &report["removed"]), (&json!("gone.foz"), &json!([])));
@@ -122,8 +100,8 @@ fn shaders_are_ranked_and_the_unpaired_are_named() {
 
 #[test]
 fn a_browser_sorts_and_plots_the_diff_and_shows_names_as_text() {
-    let folder = Folder::new();
-    assert!(folder.diff(&["--html", "report.html"]).status.success());
+    let folder = folder();
+    folder.diff(&["--html", "report.html"]).ok();
     let seen = folder.browse(
         "const sort = () => (all('#plotted th button')[2].click(), texts('#plotted td:nth-child(3)'));
          const points = [texts('circle title').sort()];
@@ -140,15 +118,15 @@ fn a_browser_sorts_and_plots_the_diff_and_shows_names_as_text() {
 
 #[test]
 fn try_and_effect_show_both_listings() {
-    let folder = Folder::new();
-    let compile = |options: &[&str]| folder.rdnac(&[&["compile", "power.comp"], options].concat());
+    let folder = folder();
+    let compile = |options: &[&str]| folder.rdnac(&[&["compile", "power.comp"], options].concat()).ok();
     let listings = [compile(&[]), compile(&["--rules", "power.rules"])];
     assert_ne!(listings[0], listings[1]);
     let expected =
         listings.each_ref().map(|listing| listing.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>());
     let effect = ["rules", "effect", "--rules", "power.rules", "--only", "fpow_fifth"];
     for command in [&["try", "power.rules"][..], &effect] {
-        folder.rdnac(&[command, &["power.comp", "--html", "report.html"]].concat());
+        folder.rdnac(&[command, &["power.comp", "--html", "report.html"]].concat()).ok();
         let seen =
             folder.browse("return [1, 2].map((side) => texts(`.listing td:nth-child(${side})`).filter(Boolean));");
         assert_eq!(seen, json!(expected), "{command:?}");
@@ -157,8 +135,8 @@ fn try_and_effect_show_both_listings() {
 
 #[test]
 fn a_rule_file_means_the_same_as_windows_saves_it() {
-    let folder = Folder::new();
-    let compile = || folder.rdnac(&["compile", "power.comp", "--rules", "power.rules"]);
+    let folder = folder();
+    let compile = || folder.rdnac(&["compile", "power.comp", "--rules", "power.rules"]).ok();
     let clean = compile();
     let windows = format!("\u{feff}{}", include_str!("../examples/fifth_power.rules").replace('\n', "\r\n"));
     let utf16 = |bytes: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(bytes).collect();
@@ -166,5 +144,42 @@ fn a_rule_file_means_the_same_as_windows_saves_it() {
     for saved in [windows.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), ansi] {
         folder.write("power.rules", saved);
         assert_eq!(compile(), clean);
+    }
+}
+
+#[test]
+fn annotations_give_lines_loops_live_registers_and_the_occupancy_limit() {
+    let folder = Folder::new();
+    let shader = "#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer Data { float x[]; };
+layout(push_constant) uniform Size { uint n; };
+shared float tile[4100];
+void main() {
+    uint id = gl_LocalInvocationIndex;
+    for (uint i = 0; i < n; i++)
+        for (uint j = 0; j < n; j++)
+            tile[id + i] += sqrt(x[id + j]);
+    x[id] = tile[n];
+}";
+    folder.write("loops.comp", shader);
+    folder.run("glslangValidator", &["-V", "-g", "loops.comp", "-o", "loops.spv"]).ok();
+    let compile = |options: &[&str]| folder.rdnac(&[&["compile", "loops.spv"], options].concat()).ok();
+    let [plain, full] = [&["--emit=json"][..], &["--emit=json", "--annotate"]]
+        .map(|options| serde_json::from_str::<Value>(&compile(options)).unwrap());
+    assert_eq!((&plain["statistics"], &plain["annotations"]), (&full["statistics"], &Value::Null));
+
+    let Value::Array(notes) = &full["annotations"]["instructions"] else { panic!("{full}") };
+    let find = |name| notes.iter().find(|note| note["text"].as_str().unwrap().starts_with(name)).unwrap();
+    assert_eq!(full["statistics"]["Instrs"], notes.len());
+    assert_eq!(find("v_sqrt")["source"], json!({ "file": "loops.comp", "line": 10 }));
+    assert!(find("v_sqrt")["live_vgprs"].as_u64() >= Some(2));
+    assert_eq!(find("s_endpgm")["live_vgprs"], 0);
+    let loops = full["annotations"]["loops"].as_array().unwrap().iter().map(|found| [&found["depth"], &found["vmem"]]);
+    assert_eq!(json!(loops.collect::<Vec<_>>()), json!([[1, 1], [2, 1]]));
+
+    let listing = compile(&["--annotate"]);
+    for part in ["; loops.comp:10\n", "Occupancy: 2 of 16", "16400 LDS bytes allow 2, which is the limit; 4112 fewer"] {
+        assert!(listing.contains(part), "{part} in {listing}");
     }
 }

@@ -18,7 +18,7 @@ mod target;
 
 pub use abi::{Launch, lower_abi};
 pub use fusion::{FUSIONS, Fusion, Fusions};
-pub use output::{Binary, Listing};
+pub use output::{Binary, Listing, annotations};
 pub use target::Target;
 
 use rdnac_nir::Shader;
@@ -39,6 +39,8 @@ pub struct Options<'a> {
     pub optimize: bool,
     /// A bit for each of [`FUSIONS`] that is switched off.
     pub disabled_fusions: u64,
+    /// Fill in [`Binary::annotations`].
+    pub annotate: bool,
     /// Hears how long each phase took.
     pub observer: Option<&'a mut dyn FnMut(&'static str, Duration)>,
 }
@@ -70,6 +72,7 @@ pub fn compile(shader: &Shader, mut launch: Launch, mut options: Options) -> Res
     let allocation = options.phase("allocate", || allocate::allocate(&mut program, budget))?;
     launch.set_resources(target, &allocation, program.scratch_bytes)?;
 
+    let origins = options.annotate.then(|| annotations::number_instructions(&mut program));
     let mut code = options.phase("lower", || machine::lower(program, &allocation));
     options.phase("branches", || machine::simplify_branches(&mut code));
     if launch.wave_size == 32 {
@@ -81,5 +84,7 @@ pub fn compile(shader: &Shader, mut launch: Launch, mut options: Options) -> Res
     options.phase("delays", || machine::insert_delays(&mut code));
     let mut binary = options.phase("assemble", || output::assemble(code, shader, launch, fusions));
     options.phase("statistics", || statistics::count(&mut binary, target, demand, &allocation));
+    binary.annotations =
+        origins.map(|origins| annotations::Annotations::new(&binary.code, &origins, shader, &binary.launch, target));
     Ok(binary)
 }

@@ -36,13 +36,23 @@ impl Target {
 
     /// How many waves fit in one SIMD.
     pub fn waves(&self, vgprs: u32, launch: &Launch) -> u32 {
+        self.max_waves.min(self.waves_by_vgprs(vgprs, launch)).min(self.waves_by_lds(Self::lds_use(launch), launch))
+    }
+
+    pub(crate) fn waves_by_vgprs(&self, vgprs: u32, launch: &Launch) -> u32 {
         let granule = self.vgpr_granule * 32 / launch.wave_size;
-        let by_vgprs = self.vgpr_file * 32 / launch.wave_size / vgprs.max(1).next_multiple_of(granule);
-        // Each fragment input holds three vertices' worth of a vec4 in LDS.
-        let lds = (launch.lds_bytes + 48 * launch.fragment_inputs.len() as u32).next_multiple_of(1024);
+        self.vgpr_file * 32 / launch.wave_size / vgprs.max(1).next_multiple_of(granule)
+    }
+
+    pub(crate) fn waves_by_lds(&self, bytes: u32, launch: &Launch) -> u32 {
         let waves_per_group = launch.invocations().div_ceil(launch.wave_size);
-        let by_lds = self.lds_per_cu.checked_div(lds).map_or(u32::MAX, |groups| (groups * waves_per_group).div_ceil(2));
-        self.max_waves.min(by_vgprs).min(by_lds)
+        let groups = self.lds_per_cu.checked_div(bytes.next_multiple_of(1024));
+        groups.map_or(u32::MAX, |groups| (groups * waves_per_group).div_ceil(2))
+    }
+
+    /// Each fragment input holds three vertices' worth of a vec4 in LDS.
+    pub(crate) fn lds_use(launch: &Launch) -> u32 {
+        launch.lds_bytes + 48 * launch.fragment_inputs.len() as u32
     }
 
     /// The VGPRs that scheduling may fill, for a shader that needs `demand` in its given order.

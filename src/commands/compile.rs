@@ -28,6 +28,9 @@ pub struct Args {
     /// Set a specialization constant
     #[arg(long, value_name = "ID=VALUE", value_parser = specialization)]
     spec: Vec<(u32, SpecValue)>,
+    /// Show source lines, live VGPRs, counts for each loop and what limits occupancy
+    #[arg(long)]
+    annotate: bool,
     /// Print the NIR to standard error after this pass, or after all
     #[arg(long, value_name = "PASS", value_delimiter = ',', value_parser = PossibleValuesParser::new([PASS_NAMES, &["all"]].concat()))]
     dump_after: Vec<String>,
@@ -93,6 +96,7 @@ fn compile(compiler: &Compiler, args: &Args) -> Result<Compiled> {
     };
     let request = Request {
         specialization: args.spec.iter().cloned().collect(),
+        annotate: args.annotate,
         observer: Some(&mut observer),
         ..Request::default()
     };
@@ -145,6 +149,7 @@ fn to_json(compiler: &Compiler, compiled: &Compiled) -> serde_json::Value {
         "statistics": statistics.collect::<serde_json::Value>(),
         "launch": binary.launch,
         "rules": rules.chain(fusions).collect::<serde_json::Value>(),
+        "annotations": binary.annotations,
         "assembly": binary.listing().to_string(),
     })
 }

@@ -47,7 +47,17 @@ pub fn assemble(mut code: Code, shader: &Shader, launch: Launch, fusions: Fusion
             .chunks(4)
             .map(|bytes| bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte))),
     );
-    Binary { words, code_words, data_start, launch, statistics: Default::default(), fusions, code, padding }
+    Binary {
+        words,
+        code_words,
+        data_start,
+        launch,
+        statistics: Default::default(),
+        fusions,
+        annotations: None,
+        code,
+        padding,
+    }
 }
 
 fn size(block: &Block) -> usize {

@@ -1,5 +1,6 @@
 //! The finished shader, and the forms that it is written in.
 
+pub mod annotations;
 mod assemble;
 mod elf;
 mod listing;
@@ -20,6 +21,8 @@ pub struct Binary {
     pub launch: Launch,
     pub statistics: Statistics,
     pub fusions: Fusions,
+    /// Only if they were asked for.
+    pub annotations: Option<annotations::Annotations>,
     pub(crate) code: Code,
     /// For each block, the `s_nop`s before it that align a loop.
     pub(crate) padding: Vec<u8>,
