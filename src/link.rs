@@ -3,7 +3,9 @@
 use crate::pipeline::Unit;
 use crate::{Compiled, Compiler, EntryPoint, Error, Module, Request};
 use rdnac_nir::Stage;
-use rdnac_passes::{consumed_slots, forward_constants, pack_varyings};
+use rdnac_passes::{
+    consumed_slots, forward_constants, move_to_vertex_shader, pack_inputs, pack_varyings, remove_dead_code,
+};
 
 impl Compiler {
     /// Compiles a vertex shader and the fragment shader that it feeds, if the pipeline has one.
@@ -27,11 +29,28 @@ impl Compiler {
                 // A constant can make other inputs dead.
                 fragment.simplify()?;
             }
+            if let Some(fragment) = fragment.as_mut().filter(|_| self.options.optimize)
+                && fragment.passes.run("link", |shader| move_to_vertex_shader(&mut vertex.passes.shader, shader))
+            {
+                fragment.passes.run("dead_code", remove_dead_code);
+            }
             let consumer = fragment.as_mut().map(|fragment| &mut fragment.passes.shader);
             vertex.passes.run("link", |shader| pack_varyings(shader, consumer));
             vertex.state.consumed_slots =
                 Some(fragment.as_ref().map_or(0, |fragment| consumed_slots(&fragment.passes.shader)));
             Ok((vertex.finish()?, fragment.map(Unit::finish).transpose()?))
+        })
+    }
+
+    /// Compiles the fragment shader of a pipeline whose earlier stages are compiled elsewhere, with its inputs packed.
+    /// They must write them where [`Launch::input_sources`](crate::Launch::input_sources) says.
+    pub fn compile_packed(&self, module: &Module, entry: &EntryPoint, request: Request) -> Result<Compiled, Error> {
+        self.catching_panics(&[(module, entry, request.specialization.clone())], || {
+            let mut fragment = self.stage(Stage::Fragment, (module, entry, request))?;
+            let sources = fragment.passes.run("link", pack_inputs);
+            let mut compiled = fragment.finish()?;
+            compiled.binary.launch.input_sources = sources;
+            Ok(compiled)
         })
     }
 

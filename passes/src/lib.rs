@@ -22,7 +22,7 @@ pub use dead_code::remove_dead_code;
 pub use engine::{BUILT_IN, Firings, RuleError, RuleOptions, Rules};
 pub use float_flags::{forbid_inexact, propagate_invariance};
 pub use hoist::hoist_inputs;
-pub use link::{apply_state, consumed_slots, forward_constants, pack_varyings};
+pub use link::{apply_state, consumed_slots, forward_constants, move_to_vertex_shader, pack_inputs, pack_varyings};
 pub use locals::{lower_locals, promote_locals};
 pub use manager::{Observer, PassManager};
 pub use non_uniform::lower_non_uniform;

@@ -5,7 +5,9 @@ use rdnac_nir::interpreter::{Call, Environment, Interpreter, Lane, Stop};
 use rdnac_nir::op::index::slot;
 use rdnac_nir::pipeline::Graphics;
 use rdnac_nir::{Op, Shader, text, validate};
-use rdnac_passes::{apply_state, consumed_slots, forward_constants, pack_varyings, remove_dead_code};
+use rdnac_passes::{
+    apply_state, consumed_slots, forward_constants, move_to_vertex_shader, pack_inputs, pack_varyings, remove_dead_code,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// By slot and component.
@@ -172,6 +174,61 @@ fn interpolation_at_a_sample_uses_the_standard_locations() {
             assert_eq!(offsets, location.map(|x| word(x - 0.5)), "sample {sample} of {}", pattern.len());
         }
     }
+}
+
+#[test]
+fn operations_move_only_if_they_commute_with_interpolation() {
+    let vertex = "32 %a = @load_input (component=0)
+        32 %b = @load_input (component=1)
+        32 %u = @load_push_constant _, 0:32 (align=4)
+        @store_output %a (component=0)
+        @store_output %b (component=1)
+        @store_output %u (component=2)";
+    let (smooth, linear, flat) =
+        ("@load_interpolated_input %smooth", "@load_interpolated_input %linear", "@load_input");
+    for (loads, code, varyings) in [
+        ([smooth; 3], "32 %n = fneg %b\n32 %r = fadd %a, %n", 1),
+        ([smooth, smooth, flat], "32 %r = ffma %u, %a, %b", 1),
+        ([smooth; 3], "32 %m = fmul %u, %a\n32 %r = fadd %m, %b", 1),
+        ([flat, flat, smooth], "32 %m = fmul %a, %b\n32 %r = fmax %u, %m", 1),
+        ([smooth; 3], "32 %r = fmul %a, %b", 2),
+        ([smooth; 3], "32 %r = fmin %a, %u", 2),
+        ([smooth; 3], "32 %r = fadd %a, %b [no_reassoc]", 2),
+        ([smooth, linear, flat], "32 %r = fadd %a, %b", 2),
+        ([smooth, flat, flat], "32 %r = fadd %a, %b", 2),
+        ([smooth; 3], "32 %s = fadd %a, %b\n32 %r = fmul %s, %a", 2),
+        ([smooth; 3], "32 %s = fadd %a, %b\n32 %t = fadd %s, %u\n32 %r = fmul %s, %t", 2),
+    ] {
+        let [a, b, u] = loads;
+        let fragment = format!(
+            "32x2 %smooth = @load_barycentric (linear=0)
+            32x2 %linear = @load_barycentric (linear=1)
+            32 %a = {a} (component=0)
+            32 %b = {b} (component=1)
+            32 %u = {u} (component=2)
+            {code}
+            @store_output %r"
+        );
+        let (mut vertex, mut fragment) = (parse("vertex", vertex), parse("fragment", &fragment));
+        let before = draw(&vertex, &fragment);
+        remove_dead_code(&mut fragment);
+        move_to_vertex_shader(&mut vertex, &mut fragment);
+        remove_dead_code(&mut fragment);
+        pack_varyings(&mut vertex, Some(&mut fragment));
+        assert_eq!((draw(&vertex, &fragment), places(&vertex, Op::StoreOutput).len()), (before, varyings), "{code}");
+    }
+}
+
+#[test]
+fn inputs_packed_alone_say_where_they_come_from() {
+    let body = "32x2 %at = @load_barycentric
+        32 %a = @load_input (slot=2, component=1)
+        32 %b = @load_interpolated_input %at (slot=7, component=3)
+        32 %c = @load_interpolated_input %at (slot=9)";
+    let mut fragment = parse("fragment", body);
+    assert_eq!(pack_inputs(&mut fragment), [Some([7, 3]), Some([9, 0]), None, None, Some([2, 1])]);
+    assert_eq!(places(&fragment, Op::LoadInterpolatedInput), [[0, 0], [0, 1]].into());
+    assert_eq!(places(&fragment, Op::LoadInput), [[1, 0]].into());
 }
 
 fn varying() -> impl Strategy<Value = (Written, Read)> {

@@ -176,6 +176,9 @@ pub struct Launch {
     pub clip_distances: u32,
     pub cull_distances: u32,
     pub fragment_inputs: Vec<FragmentInput>,
+    /// If the inputs were packed without the stage before: for each component of their slots, the location and
+    /// component that it must put there.
+    pub input_sources: Vec<Option<[u32; 2]>>,
     /// By colour target. The second source of dual-source blending counts as target 1.
     pub color_formats: [ColorFormat; 8],
     /// By colour target, a bit for each component that has a value.

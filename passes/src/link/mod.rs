@@ -3,16 +3,54 @@
 //! Both are scalar by now, and a dynamically indexed array has become a choice among its elements. So a varying is
 //! one component, with one store at the end of the vertex shader and any number of loads in the fragment shader.
 
+mod motion;
 mod pack;
 mod state;
 
-pub use pack::pack_varyings;
+pub use motion::move_to_vertex_shader;
+pub use pack::{pack_inputs, pack_varyings};
 pub use state::apply_state;
 
+use cranelift_entity::EntitySet;
 use rdnac_nir::op::index::slot;
-use rdnac_nir::{Instr, Op, Shader, Value};
+use rdnac_nir::op::{Bits, Props};
+use rdnac_nir::{Instr, Op, Shader, Src, Value};
 
 const VARYINGS: usize = 4 * slot::LOCATIONS as usize;
+
+/// The kind of slot that a varying needs.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Class {
+    Interpolated,
+    /// The same at every vertex of a draw, so it needs no interpolation and fits either kind.
+    Uniform,
+    Flat,
+}
+
+impl Class {
+    fn of_load(load: Op) -> Class {
+        if load == Op::LoadInput { Class::Flat } else { Class::Interpolated }
+    }
+
+    fn of(per_vertex: &EntitySet<Value>, data: Src, load: Op) -> Class {
+        if per_vertex.contains(data.value()) { Class::of_load(load) } else { Class::Uniform }
+    }
+}
+
+/// The values that differ between the vertices of a draw, or might.
+fn per_vertex_values(vertex: &Shader) -> EntitySet<Value> {
+    let mut differs = EntitySet::new();
+    for (value, instr) in vertex.iter() {
+        if !instr.is_pure()
+            || instr.op.is(Props::DIVERGENT)
+            || instr.op.is(Props::CONVERGENT)
+            || vertex.srcs(value).iter().any(|src| differs.contains(src.value()))
+        {
+            differs.insert(value);
+        }
+    }
+    differs
+}
 
 fn is_load(instr: &Instr) -> bool {
     matches!(instr.op, Op::LoadInput | Op::LoadInterpolatedInput)
@@ -50,7 +88,7 @@ pub fn forward_constants(vertex: &Shader, fragment: &mut Shader) -> bool {
     for (load, varying) in loads(fragment) {
         let constant = stores[varying].map_or(Some(0), |store| vertex.as_u32(vertex.resolve(vertex.src(store, 0))));
         if let Some(constant) = constant {
-            let constant = fragment.constant(rdnac_nir::op::Bits::new(fragment[load].bits, constant.into()));
+            let constant = fragment.constant(Bits::new(fragment[load].bits, constant.into()));
             fragment.replace(load, constant);
             changed = true;
         }

@@ -3,35 +3,9 @@
 //! The hardware prepares a whole slot as either flat or interpolated. How and where it is interpolated is up to each
 //! load, so those modes can share a slot.
 
-use super::{VARYINGS, loads, stores, varying};
+use super::{Class, VARYINGS, loads, per_vertex_values, stores, varying};
 use crate::remove_dead_code;
-use cranelift_entity::EntitySet;
-use rdnac_nir::op::Props;
-use rdnac_nir::{Op, Shader, Src, Value};
-
-/// The kind of slot that a varying needs.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Class {
-    Interpolated,
-    /// The same at every vertex of a draw, so it needs no interpolation and fits either kind.
-    Uniform,
-    Flat,
-}
-
-/// The values that differ between the vertices of a draw, or might.
-fn per_vertex_values(vertex: &Shader) -> EntitySet<Value> {
-    let mut differs = EntitySet::new();
-    for (value, instr) in vertex.iter() {
-        if !instr.is_pure()
-            || instr.op.is(Props::DIVERGENT)
-            || instr.op.is(Props::CONVERGENT)
-            || vertex.srcs(value).iter().any(|src| differs.contains(src.value()))
-        {
-            differs.insert(value);
-        }
-    }
-    differs
-}
+use rdnac_nir::{Op, Shader, Src};
 
 /// Drops the varyings that nothing reads and what computes them, merges equal ones, and packs the rest.
 pub fn pack_varyings(vertex: &mut Shader, mut fragment: Option<&mut Shader>) {
@@ -41,11 +15,7 @@ pub fn pack_varyings(vertex: &mut Shader, mut fragment: Option<&mut Shader>) {
     for &(load, varying) in &loads {
         let (Some(store), Some(fragment)) = (stores[varying], &fragment) else { continue };
         let data = vertex.resolve(vertex.src(store, 0));
-        let class = match fragment[load].op {
-            _ if !per_vertex.contains(data.value()) => Class::Uniform,
-            Op::LoadInput => Class::Flat,
-            _ => Class::Interpolated,
-        };
+        let class = Class::of(&per_vertex, data, fragment[load].op);
         wanted[varying] = Some((wanted[varying].map_or(class, |(other, _)| other.min(class)), data));
     }
 
@@ -76,6 +46,27 @@ pub fn pack_varyings(vertex: &mut Shader, mut fragment: Option<&mut Shader>) {
             fragment.set_srcs(load, &[]);
         }
     }
+}
+
+/// Packs a fragment shader's inputs without seeing the stage before it, which must then write them as returned: for
+/// each component of the new slots, the location and component that it holds.
+pub fn pack_inputs(fragment: &mut Shader) -> Vec<Option<[u32; 2]>> {
+    let (loads, mut classes) = (loads(fragment), [None; VARYINGS]);
+    for &(load, varying) in &loads {
+        let class = Class::of_load(fragment[load].op);
+        classes[varying] = Some(classes[varying].map_or(class, |other: Class| other.min(class)));
+    }
+    let mut kept: Vec<(Class, usize)> = (0..VARYINGS).filter_map(|i| Some((classes[i]?, i))).collect();
+    kept.sort_unstable();
+    let (places, mut sources) = (place(&kept), vec![]);
+    for (load, varying) in loads {
+        let [slot, component] = places[varying].expect("every varying that is kept has a place");
+        let index = (4 * slot + component) as usize;
+        sources.resize(sources.len().max(index + 1), None);
+        sources[index] = Some([fragment[load].imm[0], fragment[load].imm[1]]);
+        fragment[load].imm[..2].copy_from_slice(&[slot, component]);
+    }
+    sources
 }
 
 /// The new slot and component of each varying in `kept`, which is sorted.

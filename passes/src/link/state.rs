@@ -17,6 +17,12 @@ fn sample_locations(samples: u32) -> Option<[u32; 2]> {
 
 pub fn apply_state(shader: &mut Shader, graphics: &Graphics) {
     let stage = shader.info.stage;
+    // Each view is drawn to the layer of its number.
+    if stage == Stage::Vertex && graphics.view_mask != 0 {
+        let mut b = Builder::new(shader);
+        let view = b.emit(Instr::new(Op::ViewIndex, 32, 1), &[]);
+        b.push(Instr::effect(Op::StoreOutput).with_imm([slot::LAYER, 0, Numeric::Uint as u32]), &[view]);
+    }
     shader.rewrite(|b, value| {
         let instr = b[value];
         let replacement = match instr.op {
@@ -45,12 +51,6 @@ pub fn apply_state(shader: &mut Shader, graphics: &Graphics) {
         }
         true
     });
-    // Each view is drawn to the layer of its number.
-    if stage == Stage::Vertex && graphics.view_mask != 0 {
-        let mut b = Builder::new(shader);
-        let view = b.emit(Instr::new(Op::ViewIndex, 32, 1), &[]);
-        b.push(Instr::effect(Op::StoreOutput).with_imm([slot::LAYER, 0, Numeric::Uint as u32]), &[view]);
-    }
 }
 
 fn is_needed(graphics: &Graphics, stage: Stage, slot: u32, component: u32) -> bool {
