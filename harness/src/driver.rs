@@ -34,6 +34,8 @@ pub struct Resources {
     pub groups: [u32; 3],
     /// By set and binding. The elements repeat to fill a longer array.
     pub descriptors: BTreeMap<(u32, u32), Vec<Descriptor>>,
+    /// The words of inline uniform blocks, by set and binding.
+    pub inline_blocks: BTreeMap<(u32, u32), Vec<u32>>,
     /// The address of the push constants.
     pub(crate) push_constants: u64,
     pub(crate) draw: DrawParameters,
@@ -44,7 +46,14 @@ impl Resources {
         let (mut memory, mut bytes) = (Memory::new(), push_constants.to_vec());
         bytes.resize(PUSH_CONSTANT_BYTES as usize, 0);
         let push_constants = memory.allocate_in_window("the push constants", bytes);
-        Resources { memory, groups, descriptors: BTreeMap::new(), push_constants, draw: DrawParameters::default() }
+        Resources {
+            memory,
+            groups,
+            descriptors: BTreeMap::new(),
+            inline_blocks: BTreeMap::new(),
+            push_constants,
+            draw: DrawParameters::default(),
+        }
     }
 
     /// Adds a uniform or storage buffer to a binding, and returns its address.
@@ -55,25 +64,30 @@ impl Resources {
         address
     }
 
-    /// Writes the descriptor sets to memory. Returns the address of the table of their 32-bit pointers.
+    /// Writes the descriptor sets to memory. Returns the address of the table of their 32-bit pointers, which ends
+    /// with that of the dynamic buffers.
     pub(crate) fn write_sets(&mut self, layouts: &[BindingLayout]) -> u64 {
-        let mut pointers = [0; MAX_SETS as usize];
-        for set in layouts.chunk_by(|a, b| a.set == b.set) {
-            let mut words = vec![];
-            for layout in set {
-                let (first, stride) = (layout.offset as usize / 4, layout.stride as usize / 4);
-                words.resize(first + layout.count as usize * stride, 0);
-                let bound = self.descriptors.get(&(layout.set, layout.binding)).into_iter().flatten();
-                for (element, descriptor) in words[first..].chunks_mut(stride).zip(bound.cycle()) {
-                    element.iter_mut().zip(descriptor.resource).for_each(|(to, word)| *to = word);
-                    if matches!(layout.kind, DescriptorType::Sampler | DescriptorType::CombinedImageSampler) {
-                        element[layout.sampler_offset as usize / 4..][..4].copy_from_slice(&descriptor.sampler);
-                    }
+        let mut sets: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
+        for layout in layouts {
+            let words = sets.entry(if layout.kind.is_dynamic() { MAX_SETS } else { layout.set }).or_default();
+            let (first, key) = (layout.offset as usize / 4, (layout.set, layout.binding));
+            words.resize(first + (layout.count * layout.stride) as usize / 4, 0);
+            if layout.kind == DescriptorType::InlineUniformBlock {
+                let block = self.inline_blocks.get(&key).into_iter().flatten();
+                words[first..].iter_mut().zip(block).for_each(|(to, &word)| *to = word);
+                continue;
+            }
+            let bound = self.descriptors.get(&key).into_iter().flatten();
+            for (element, descriptor) in words[first..].chunks_mut(layout.stride as usize / 4).zip(bound.cycle()) {
+                element.iter_mut().zip(descriptor.resource).for_each(|(to, word)| *to = word);
+                if matches!(layout.kind, DescriptorType::Sampler | DescriptorType::CombinedImageSampler) {
+                    element[layout.sampler_offset as usize / 4..][..4].copy_from_slice(&descriptor.sampler);
                 }
             }
-            let number = set[0].set;
-            pointers[number as usize] =
-                self.memory.allocate_in_window(&format!("set {number}"), bytes_of(&words)) as u32;
+        }
+        let mut pointers = [0; MAX_SETS as usize + 1];
+        for (set, words) in sets {
+            pointers[set as usize] = self.memory.allocate_in_window(&format!("set {set}"), bytes_of(&words)) as u32;
         }
         self.memory.allocate_in_window("the table of sets", bytes_of(&pointers))
     }
@@ -95,7 +109,7 @@ impl Resources {
             UserData::VertexBuffers => self.draw.vertex_buffers,
             // Each draw stands alone, and has one view.
             UserData::DrawIndex | UserData::ViewIndex => 0,
-            UserData::DynamicBuffers => unreachable!("the harness adds dynamic offsets to plain descriptors"),
+            UserData::DynamicBuffers => self.word(set_table + 4 * u64::from(MAX_SETS)),
         }
     }
 

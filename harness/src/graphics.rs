@@ -21,7 +21,7 @@ pub(crate) struct DrawParameters {
 
 impl Resources {
     /// Takes each binding's address and stride.
-    pub(crate) fn bind_vertex_buffers(&mut self, bindings: impl IntoIterator<Item = (u64, u32)>) {
+    pub fn bind_vertex_buffers(&mut self, bindings: impl IntoIterator<Item = (u64, u32)>) {
         let describe = |(address, stride): (u64, u32)| {
             let size = self.memory.rest_of_region(address).map_or(0, <[u8]>::len) as u32;
             let raw = BufferDescriptor::raw(address, size);
@@ -32,11 +32,11 @@ impl Resources {
         self.draw.vertex_buffers = self.memory.allocate_in_window("the vertex bindings", bytes_of(&words)) as u32;
     }
 
-    pub(crate) fn load_vertex_shader(&mut self, binary: &Binary) -> VertexShader {
+    pub fn load_vertex_shader(&mut self, binary: &Binary) -> VertexShader {
         VertexShader { kernel: self.load(binary), parameters: binary.launch.parameters.len() as u32 }
     }
 
-    pub(crate) fn load_fragment_shader(&mut self, binary: &Binary) -> FragmentShader {
+    pub fn load_fragment_shader(&mut self, binary: &Binary) -> FragmentShader {
         let launch = &binary.launch;
         FragmentShader {
             kernel: self.load(binary),
