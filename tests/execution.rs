@@ -1,0 +1,180 @@
+//! The machine code computes the right thing, and the checks that say so can fail.
+
+mod common;
+#[path = "../src/commands/check/subject.rs"]
+mod subject;
+
+use common::{Folder, in_repository};
+use rdnac::{Binary, Compiler, Module, Options, RuleFile};
+use rdnac_amber::toolchain::{self, Language, ShaderStage};
+use rdnac_emulator::FaultKind;
+use rdnac_harness::check::{
+    Build, CompileError, Culprit, Difference, Mode, Observer, Subject, Symptom, Verdict, check,
+};
+use rdnac_isa::{Instruction, Opcode, decode, encode};
+use subject::{Compilers, Entry};
+
+fn scripts_pass(options: &[&str]) {
+    let scripts = in_repository("tests/scripts");
+    let count = std::fs::read_dir(&scripts).expect("the folder exists").count();
+    let report = Folder::new().rdnac(&[&["run", &scripts], options].concat()).ok();
+    assert!(report.ends_with(&format!("{count} passed, 0 failed, 0 unsupported\n")), "{report}");
+}
+
+#[test]
+fn scripts_pass_in_wave32() {
+    scripts_pass(&["--wave", "32"]);
+    scripts_pass(&["--wave", "32", "--no-opt"]);
+}
+
+#[test]
+fn scripts_pass_in_wave64() {
+    scripts_pass(&["--wave", "64"]);
+    scripts_pass(&["--wave", "64", "--no-opt"]);
+}
+
+#[test]
+fn a_script_that_does_not_pass_says_why() {
+    let script = include_str!("scripts/uniform_after_divergent_exit.amber");
+    for (from, to, status, message) in [
+        ("EQ 81 9", "EQ 81 8", 1, "buffer 'data', index 1 (byte 4): expected"),
+        ("#!amber", "#!amber\nDEVICE_FEATURE sparseBinding", 1, "unsupported: sparseBinding"),
+        ("RUN pipeline", "RUN nothing", 2, "unreadable"),
+    ] {
+        let folder = Folder::new();
+        folder.write("script.amber", script.replace(from, to));
+        let run = folder.rdnac(&["run", "script.amber"]);
+        assert!(
+            run.status == status && run.stdout.contains(message) && run.stdout.contains("0 passed"),
+            "{}",
+            run.stdout
+        );
+    }
+}
+
+fn shader(body: &str) -> String {
+    let buffers = "layout(binding = 0) buffer A { uint a[]; };\nlayout(binding = 1) buffer F { float f[]; };";
+    format!(
+        "#version 450\nlayout(local_size_x = 64) in;\n{buffers}\nshared uint s[64];\nvoid main() {{\nuint i = gl_GlobalInvocationID.x + 256 * (gl_WorkGroupID.y + gl_WorkGroupID.z);\n{body}\n}}\n"
+    )
+}
+
+#[test]
+fn check_gives_each_shader_its_verdict() {
+    let cases = [
+        ("s[i & 63] = a[i]; barrier(); f[i] = f[i] * 3.0 + s[~i & 63];", "agrees"),
+        ("atomicAdd(a[0], i);", "agrees"),
+        // Fusing the multiplication changes this completely, which is allowed.
+        (
+            "float x = f[i]; precise float square = x * x; f[i] = 1e12 * ((x + 1.0) * (x - 1.0) + 1.0 - square);",
+            "agrees",
+        ),
+        ("a[i] = a[i + 1] + i;", "inconclusive: invocations race"),
+        ("a[i + 1] = atomicAdd(a[0], 1);", "inconclusive: invocations race"),
+        ("a[i + 0x10000000] = 1;", "inconclusive: an access is out of bounds"),
+        ("if (i == 0) while (a[0] * a[0] != 2) a[1]++;", "inconclusive: the step budget"),
+        ("a[i] = s[i & 63];", "inconclusive: the shader writes nothing"),
+    ];
+    let folder = Folder::new();
+    (0..).zip(cases).for_each(|(n, (body, _))| folder.write(&format!("{n}.comp"), shader(body)));
+    let report = folder.rdnac(&["check", "."]).ok();
+    for (n, (body, verdict)) in (0..).zip(cases) {
+        assert!(report.contains(&format!("{n}.comp: {verdict}")), "{body}\n{report}");
+    }
+}
+
+/// Our compiler, with a change to some instructions of its code.
+struct Patched<'a> {
+    entry: Entry<'a>,
+    patch: fn(&mut Instruction),
+}
+
+impl Subject for Patched<'_> {
+    fn compile(&self, mode: Mode, rule_limit: Option<usize>, observer: Observer) -> Result<Build, CompileError> {
+        let mut build = self.entry.compile(mode, rule_limit, observer)?;
+        let (Binary { words, code_words, launch, .. }, mut at) = (&mut build.binary, 0);
+        while at < *code_words {
+            let (original, length) = decode(&words[at..], launch.wave_size).expect("our code decodes");
+            let (mut patched, mut encoded) = (original, vec![]);
+            (self.patch)(&mut patched);
+            if patched != original {
+                encode(&patched, &mut encoded);
+                words[at..at + length].copy_from_slice(&encoded);
+            }
+            at += length;
+        }
+        Ok(build)
+    }
+}
+
+fn verdict(body: &str, rules: &str, patch: fn(&mut Instruction)) -> Verdict {
+    let spirv =
+        toolchain::build(shader(body).as_bytes(), Language::Glsl(ShaderStage::Compute), None).expect("valid GLSL");
+    let module = &Module::parse(&spirv).expect("valid SPIR-V");
+    let rule_files = vec![RuleFile { name: "test.rules".into(), text: format!("version 1\n{rules}\n") }];
+    let compilers =
+        &Compiler::new(Options { rule_files, ..Options::default() }).and_then(Compilers::new).expect("valid rules");
+    check(&Patched { entry: Entry { compilers, module, entry: &module.entry_points[0] }, patch }, 0)
+        .expect("it compiles")
+}
+
+/// What `check` finds in a shader that agrees until it is sabotaged.
+fn difference(body: &str, rules: &str, patch: fn(&mut Instruction)) -> Difference {
+    assert!(matches!(verdict(body, "", |_| {}), Verdict::Agrees { .. }));
+    match verdict(body, rules, patch) {
+        Verdict::Differs(difference) => difference,
+        other => panic!("not caught: {other:?}"),
+    }
+}
+
+fn remove(instruction: &mut Instruction, opcode: Opcode) {
+    if instruction.opcode == opcode {
+        *instruction = Instruction::new(Opcode::s_nop, &[], &[]);
+    }
+}
+
+fn fault_of(difference: Difference) -> FaultKind {
+    match difference {
+        Difference { symptom: Symptom::Fault(fault), culprit: Culprit::Backend, .. }
+            if !fault.instruction.is_empty() =>
+        {
+            fault.kind
+        }
+        other => panic!("{other}"),
+    }
+}
+
+#[test]
+fn a_removed_wait_is_caught() {
+    let found = difference("a[i] += 7;", "", |instruction| remove(instruction, Opcode::s_wait_loadcnt));
+    assert!(matches!(fault_of(found), FaultKind::MissingWait { .. }));
+}
+
+#[test]
+fn a_removed_hazard_fix_is_caught() {
+    let body = "uint x = a[i]; for (uint k = 0; k < 99 + gl_NumWorkGroups.x; k++) x = x > k ? x * k + 1 : x ^ (k * k); a[i] = x;";
+    let found = difference(body, "", |instruction| remove(instruction, Opcode::s_wait_alu));
+    assert!(matches!(fault_of(found), FaultKind::Hazard(_)));
+}
+
+#[test]
+fn swapped_operands_are_caught() {
+    let found = difference("a[i] -= floatBitsToUint(f[i]);", "", |instruction| {
+        if matches!(instruction.opcode, Opcode::v_sub_nc_u32 | Opcode::v_subrev_nc_u32) {
+            instruction.srcs.swap(0, 1);
+        }
+    });
+    assert!(matches!(found, Difference { symptom: Symptom::Mismatch(_), culprit: Culprit::Backend, .. }), "{found}");
+}
+
+#[test]
+fn a_wrong_rule_is_named() {
+    let found = difference("a[i] = (a[i] * 4 + 0) ^ 21;", "wrong: (('ixor', a, 21), ('ior', a, 21))", |_| {});
+    assert_eq!((found.mode, found.culprit), (Mode::Exact, Culprit::Rule("wrong".into())));
+}
+
+#[test]
+fn a_wrong_inexact_rule_is_named() {
+    let found = difference("f[i] *= 3.0;", "wrong: (('~fmul', a, 3.0), ('fadd', a, a))", |_| {});
+    assert_eq!((found.mode, found.culprit), (Mode::AsGiven, Culprit::Rule("wrong".into())));
+}
