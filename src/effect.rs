@@ -1,11 +1,12 @@
 //! What each rule is worth. A rule that did not fire changed nothing, so a shader is compiled again only for the
 //! rules that did.
 
-use crate::{Compiled, Compiler, EntryPoint, Error, Example, Examples, Module, Request, Statistic, Statistics};
+use crate::{Compiled, Compiler, Error, Example, Examples, Statistic, Statistics};
 use itertools::Itertools;
 use rdnac_backend_rdna::FUSIONS;
 use rdnac_nir::Op;
-use std::sync::{Mutex, OnceLock};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use wildmatch::WildMatch;
 
 /// One rule's or fusion's totals, over the shaders in which it fired.
@@ -39,6 +40,29 @@ struct Entry {
     effect: Mutex<Effect>,
     without: OnceLock<Compiler>,
     examples: Examples,
+}
+
+impl Entry {
+    fn lock(&self) -> MutexGuard<'_, Effect> {
+        self.effect.lock().expect("nothing panics while it is held")
+    }
+}
+
+/// What the rules did for shaders that were compiled together. Cheap to clone.
+#[derive(Clone)]
+pub struct Measurement {
+    with: Arc<[Statistics]>,
+    samples: Arc<[Sample]>,
+}
+
+/// One rule's effect on one shader.
+struct Sample {
+    rule: usize,
+    shader: usize,
+    fired: u64,
+    nir_change: i64,
+    /// The statistics that are different without the rule.
+    changed: Box<[(Statistic, u64)]>,
 }
 
 /// Collects effects, from any number of threads.
@@ -81,32 +105,65 @@ impl<'a> Effects<'a> {
         self.entries.iter().all(Option::is_none)
     }
 
-    /// `compiled` is what the compiler made of this entry point.
-    pub fn add(&self, module: &Module, entry_point: &EntryPoint, compiled: &Compiled) -> Result<(), Error> {
+    /// `linked` is what the compiler made of one shader, or of several that it compiled together. A rule that fires in
+    /// one of those can change the others. `compile` does the same work with another compiler.
+    pub fn measure(
+        &self,
+        linked: &[Compiled],
+        compile: impl Fn(&Compiler) -> Result<Vec<Compiled>, Error>,
+    ) -> Result<Measurement, Error> {
+        let firings = linked.iter().map(|compiled| self.firings(compiled)).collect_vec();
+        let mut samples = vec![];
+        for &rule in firings.iter().flat_map(BTreeMap::keys).sorted().dedup() {
+            let Some(entry) = &self.entries[rule] else { continue };
+            let without = || self.compiler.without(&entry.lock().name).expect("it is a rule that may be disabled");
+            let is_required = entry.lock().is_required;
+            let others = (!is_required).then(|| compile(entry.without.get_or_init(without))).transpose()?;
+            for (shader, (with, without)) in linked.iter().zip(others.as_deref().unwrap_or(linked)).enumerate() {
+                let all =
+                    Statistic::CSV_ORDER.iter().map(|&statistic| (statistic, without.binary.statistics[statistic]));
+                let changed: Box<[_]> =
+                    all.filter(|&(statistic, old)| with.binary.statistics[statistic] != old).collect();
+                let fired = firings[shader].get(&rule).copied().unwrap_or(0);
+                if fired > 0 || !changed.is_empty() {
+                    entry.examples.offer(&without.binary, &with.binary);
+                    samples.push(Sample {
+                        rule,
+                        shader,
+                        fired,
+                        nir_change: nir_size(with) - nir_size(without),
+                        changed,
+                    });
+                }
+            }
+        }
+        let with = linked.iter().map(|compiled| compiled.binary.statistics).collect();
+        Ok(Measurement { with, samples: samples.into() })
+    }
+
+    /// Counts by index into `entries`.
+    fn firings(&self, compiled: &Compiled) -> BTreeMap<usize, u64> {
         let rules =
             compiled.firings.iter().sorted().dedup_with_count().map(|(count, &rule)| (rule as usize, count as u64));
         let fusions = (self.compiler.rules().rules.len()..).zip(compiled.binary.fusions.counts.map(u64::from));
-        for (index, count) in rules.chain(fusions).filter(|&(_, count)| count > 0) {
-            let Some(entry) = &self.entries[index] else { continue };
-            let lock = || entry.effect.lock().expect("nothing panics while it is held");
-            let mut other = None;
-            if !lock().is_required {
-                let without = entry
-                    .without
-                    .get_or_init(|| self.compiler.without(&lock().name).expect("it is a rule that may be disabled"));
-                other = Some(without.compile(module, entry_point, Request::default())?);
-            }
-            let (other, mut effect) = (other.as_ref().unwrap_or(compiled), lock());
-            entry.examples.offer(&other.binary, &compiled.binary);
-            effect.fired += count;
+        rules.chain(fusions).filter(|&(_, count)| count > 0).collect()
+    }
+
+    /// Shaders that occur many times are measured once, and added as often as they occur.
+    pub fn add(&self, measurement: &Measurement) {
+        for sample in measurement.samples.iter() {
+            let Some(entry) = &self.entries[sample.rule] else { continue };
+            let (mut effect, with) = (entry.lock(), &measurement.with[sample.shader]);
+            let mut without = *with;
+            sample.changed.iter().for_each(|&(statistic, value)| without[statistic] = value);
+            effect.fired += sample.fired;
             effect.shaders += 1;
-            effect.nir_change += nir_size(compiled) - nir_size(other);
+            effect.nir_change += sample.nir_change;
             for &statistic in Statistic::CSV_ORDER {
-                effect.with[statistic] += compiled.binary.statistics[statistic];
-                effect.without[statistic] += other.binary.statistics[statistic];
+                effect.with[statistic] += with[statistic];
+                effect.without[statistic] += without[statistic];
             }
         }
-        Ok(())
     }
 
     pub fn finish(self) -> Vec<Effect> {

@@ -20,7 +20,7 @@ mod options;
 mod pipeline;
 
 pub use compiler::{Compiled, Compiler, Request};
-pub use effect::{Effect, Effects};
+pub use effect::{Effect, Effects, Measurement};
 pub use error::{Error, OptionsError};
 pub use examples::{Example, Examples};
 pub use options::{Options, RuleFile};

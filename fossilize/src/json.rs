@@ -165,7 +165,8 @@ impl Specialization {
         let data = base64(&self.data)?;
         let constant = |&MapEntry { id, offset, size }| {
             let bytes = data.get(offset..).and_then(|bytes| bytes.get(..size)).filter(|_| size <= 8);
-            let bytes = bytes.ok_or_else(|| Problem::Malformed(format!("specialization constant {id} has no value")))?;
+            let bytes =
+                bytes.ok_or_else(|| Problem::Malformed(format!("specialization constant {id} has no value")))?;
             Ok((id, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte))))
         };
         self.map_entries.iter().map(constant).collect()

@@ -128,7 +128,8 @@ pub struct ColorTarget {
     pub format: u32,
     /// All four channels if it is dynamic.
     pub write_mask: u32,
-    /// Blending is, or may be made, to read the output's alpha.
+    /// This and the next are also true if dynamic state may make them so.
+    pub blends: bool,
     pub blends_with_alpha: bool,
     pub is_dual_source: bool,
 }

@@ -31,6 +31,7 @@ enum Dynamic {
 
 /// `VK_ATTACHMENT_UNUSED`.
 const UNUSED: u32 = u32::MAX;
+const MAX_COLOR_TARGETS: u32 = 8;
 /// `VkBlendFactor`: SRC_ALPHA, ONE_MINUS_SRC_ALPHA and SRC_ALPHA_SATURATE.
 const SOURCE_ALPHA_FACTORS: [u32; 3] = [6, 7, 14];
 /// `VkBlendFactor`: SRC1_COLOR to ONE_MINUS_SRC1_ALPHA.
@@ -95,7 +96,9 @@ impl json::Pipeline {
         let has_strides = self.is_static(Dynamic::VertexStride);
         let attribute = |&json::VertexAttribute { location, binding, format, offset }| {
             let buffer = buffers.get(&binding).ok_or_else(|| {
-                Problem::Malformed(format!("vertex attribute {location} reads binding {binding}, which is not declared"))
+                Problem::Malformed(format!(
+                    "vertex attribute {location} reads binding {binding}, which is not declared"
+                ))
             })?;
             let instance_divisor = (buffer.input_rate != 0).then(|| divisors.get(&binding).copied().unwrap_or(1));
             let stride = has_strides.then_some(buffer.stride);
@@ -122,12 +125,17 @@ impl json::Pipeline {
             let target = ColorTarget {
                 format,
                 write_mask: state.filter(|_| has_mask).map_or(15, |state| state.color_write_mask & 15),
+                blends: may_blend,
                 blends_with_alpha: may_blend && reads_alpha,
                 is_dual_source: may_blend && reads_second,
             };
             Some((location, target))
         };
-        Ok(formats.iter().enumerate().filter_map(target).collect())
+        let targets: BTreeMap<_, _> = formats.iter().enumerate().filter_map(target).collect();
+        match targets.range(MAX_COLOR_TARGETS..).next() {
+            Some((location, _)) => Err(Problem::Malformed(format!("it has a colour target at location {location}"))),
+            None => Ok(targets),
+        }
     }
 }
 

@@ -1,21 +1,24 @@
-use super::{CompileOptions, Status, inputs, output, usage};
+use super::work::{self, Work};
+use super::{CompileOptions, Status, batch, inputs, output, report, usage};
 use anyhow::{Context, Result, anyhow};
 use clap::builder::PossibleValuesParser;
 use itertools::Itertools;
 use rdnac::{Compiled, Compiler, EntryPoint, Module, PASS_NAMES, Request, SpecValue, Statistic};
 use rdnac_backend_rdna::FUSIONS;
+use rdnac_fossilize::{Archive, Key, Program, StageKind};
 use rdnac_nir::Shader;
+use std::cell::RefCell;
 use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// Compile one shader
+/// Compile one shader, or one pipeline of an archive
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  rdnac compile shader.spv --target gfx1201\n  rdnac compile blur.comp --wave 32 --spec 0=8 --emit elf -o blur.elf"
+    after_help = "Examples:\n  rdnac compile shader.spv --target gfx1201\n  rdnac compile blur.comp --wave 32 --spec 0=8 --emit elf -o blur.elf\n  rdnac compile game.foz --pipeline 44517d93e149b398 --stage fragment"
 )]
 pub struct Args {
-    /// SPIR-V, SPIR-V assembly (.spvasm) or GLSL (.vert, .frag, .comp)
+    /// SPIR-V, SPIR-V assembly (.spvasm), GLSL (.vert, .frag, .comp) or a Fossilize archive (.foz)
     file: PathBuf,
     #[arg(long, value_enum, default_value_t)]
     emit: Emit,
@@ -25,6 +28,12 @@ pub struct Args {
     /// The entry point's name or index, if the module has several
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
+    /// The archive's pipeline, as a report or a CSV names it
+    #[arg(long, value_name = "HASH", value_parser = pipeline_hash, conflicts_with = "entry")]
+    pipeline: Option<u64>,
+    /// Only this shader of the pipeline
+    #[arg(long, value_enum)]
+    stage: Option<Stage>,
     /// Set a specialization constant
     #[arg(long, value_name = "ID=VALUE", value_parser = specialization)]
     spec: Vec<(u32, SpecValue)>,
@@ -54,6 +63,30 @@ enum Emit {
     Json,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Stage {
+    #[value(alias = "vs")]
+    Vertex,
+    #[value(alias = "fs")]
+    Fragment,
+    #[value(alias = "cs")]
+    Compute,
+}
+
+impl Args {
+    fn wants(&self, kind: StageKind) -> bool {
+        self.stage.is_none_or(|stage| match stage {
+            Stage::Vertex => kind == StageKind::Vertex,
+            Stage::Fragment => kind == StageKind::Fragment,
+            Stage::Compute => kind == StageKind::Compute,
+        })
+    }
+}
+
+fn pipeline_hash(text: &str) -> Result<u64> {
+    u64::from_str_radix(text.trim().to_lowercase().trim_start_matches("0x"), 16).context("expected 16 hex digits")
+}
+
 fn specialization(text: &str) -> Result<(u32, SpecValue)> {
     let (id, value) = text.split_once('=').context("expected ID=VALUE")?;
     Ok((id.trim().parse().context("the id must be a number")?, SpecValue::Text(value.into())))
@@ -63,55 +96,110 @@ pub fn run(args: Args) -> Result<Status> {
     if args.emit == Emit::Elf && args.output.is_none() && std::io::stdout().is_terminal() {
         return Err(usage(anyhow!("an ELF is not text; name a file with -o")));
     }
-    if args
-        .output
-        .as_ref()
-        .is_some_and(|output| output.canonicalize().is_ok_and(|output| Some(output) == args.file.canonicalize().ok()))
-    {
-        return Err(usage(anyhow!("{}: the output would replace the input", args.file.display())));
-    }
+    report::keep_inputs(&[&args.output], [&args.file])?;
     let compiler = args.compile.compiler()?;
-    let compiled = compile(&compiler, &args).with_context(|| args.file.display().to_string())?;
+    let compile = if inputs::is_archive(&args.file) { compile_pipeline } else { compile_file };
+    let (shaders, status) = compile(&compiler, &args).with_context(|| args.file.display().to_string())?;
+    let spec_ids = || shaders.iter().flat_map(|shader| &shader.spec_ids);
+    if let Some((id, _)) = args.spec.iter().find(|(id, _)| !spec_ids().contains(id)) {
+        let known = if spec_ids().count() == 0 { "none".into() } else { spec_ids().sorted().dedup().join(", ") };
+        let file = args.file.display();
+        return Err(usage(anyhow!("{file}: there is no specialization constant {id}; the module has {known}")));
+    }
+    if shaders.len() > 1 && args.emit == Emit::Elf {
+        return Err(usage(anyhow!("an ELF holds one shader; choose it with --stage")));
+    }
     output::write(args.output.as_deref(), |out| {
-        Ok(match args.emit {
-            Emit::Asm => write!(out, "{}", compiled.binary.listing()),
-            Emit::Nir => write!(out, "{}", compiled.shader),
-            Emit::Elf => out.write_all(&compiled.binary.to_elf()),
-            Emit::Json => writeln!(out, "{:#}", to_json(&compiler, &compiled)),
-        }?)
+        if args.emit == Emit::Json {
+            let mut all = shaders.iter().map(|compiled| to_json(&compiler, compiled)).collect_vec();
+            return Ok(writeln!(out, "{:#}", if all.len() == 1 { all.remove(0) } else { all.into() })?);
+        }
+        for (index, compiled) in shaders.iter().enumerate() {
+            if shaders.len() > 1 {
+                writeln!(out, "{}// {} shader", if index > 0 { "\n" } else { "" }, compiled.binary.launch.stage)?;
+            }
+            match args.emit {
+                Emit::Nir => write!(out, "{}", compiled.shader),
+                Emit::Elf => out.write_all(&compiled.binary.to_elf()),
+                _ => write!(out, "{}", compiled.binary.listing()),
+            }?;
+        }
+        Ok(())
     })?;
-    Ok(Status::Success)
+    Ok(status)
 }
 
-fn compile(compiler: &Compiler, args: &Args) -> Result<Compiled> {
+fn compile_file(compiler: &Compiler, args: &Args) -> Result<(Vec<Compiled>, Status)> {
+    if args.pipeline.is_some() || args.stage.is_some() {
+        return Err(usage(anyhow!("--pipeline and --stage are for archives (.foz); a module takes --entry")));
+    }
     let words = inputs::read(&args.file)?;
     let module = Module::parse(&words)?;
-    let mut times: Vec<(&str, Duration)> = vec![];
-    let mut observer = |pass: &'static str, shader: Option<&Shader>, took: Duration| {
-        times.push((pass, took));
+    let work = Work::loose(&module, choose_entry(&module, args.entry.as_deref())?);
+    Ok((compile(compiler, &work, args)?, Status::Success))
+}
+
+/// Gives the code that `replay` measures: both shaders are compiled even if only one is wanted.
+fn compile_pipeline(compiler: &Compiler, args: &Args) -> Result<(Vec<Compiled>, Status)> {
+    let archives = batch::collect_archives(vec![Archive::open(&args.file)?]);
+    let pipeline = archives.pipeline(0, choose_pipeline(&archives.archives()[0], args.pipeline)?)?;
+    let (mut shaders, mut errors) = (vec![], vec![]);
+    let is_wanted = |program: &&Program| program.stages.iter().any(|stage| args.wants(stage.kind));
+    for program in pipeline.programs.iter().filter(is_wanted) {
+        let (stages, lacking) = work::supported_stages(program);
+        let is_enough = args.stage.is_some() && stages.iter().any(|stage| args.wants(stage.kind));
+        errors.extend(lacking.filter(|_| !is_enough).map(anyhow::Error::from));
+        let compile =
+            |stages: &[_]| compile(compiler, &Work::of_program(program, stages, &work::parse(stages)?)?, args);
+        for (stage, outcome) in work::compile_or_split(stages, compile).into_iter().filter(|it| args.wants(it.0)) {
+            match outcome {
+                Ok(compiled) => shaders.push(compiled),
+                Err(error) => errors.push(error.context(format!("the {stage} shader"))),
+            }
+        }
+    }
+    if shaders.is_empty() {
+        return Err(errors.into_iter().next().unwrap_or_else(|| usage(anyhow!("the pipeline has no such shader"))));
+    }
+    errors.iter().for_each(|error| eprintln!("error: {}: {error:#}", args.file.display()));
+    Ok((shaders, Status::success_if(errors.is_empty())))
+}
+
+fn choose_pipeline(archive: &Archive, wanted: Option<u64>) -> Result<Key> {
+    const LISTED: usize = 10;
+    let found = match wanted {
+        Some(hash) => archive.pipelines().find(|key| key.hash == hash),
+        None => archive.pipelines().exactly_one().ok(),
+    };
+    found.ok_or_else(|| {
+        let problem =
+            wanted.map_or("choose a pipeline with --pipeline".into(), |hash| format!("no pipeline {hash:016x}"));
+        let count = archive.pipelines().count();
+        let list = archive.pipelines().take(LISTED).map(|key| format!(" {:016x}", key.hash)).join("");
+        usage(anyhow!("{problem}; the archive has {count}:{list}{}", if count > LISTED { " ..." } else { "" }))
+    })
+}
+
+fn compile(compiler: &Compiler, work: &Work, args: &Args) -> Result<Vec<Compiled>> {
+    let times: RefCell<Vec<(&str, Duration)>> = RefCell::default();
+    let observer = |pass: &'static str, shader: Option<&Shader>, took: Duration| {
+        times.borrow_mut().push((pass, took));
         if let Some(shader) = shader.filter(|_| args.dump_after.iter().any(|wanted| wanted == pass || wanted == "all"))
         {
             _ = std::io::stderr().write_all(format!("// after {pass}\n{shader}\n").as_bytes());
         }
     };
-    let request = Request {
-        specialization: args.spec.iter().cloned().collect(),
-        annotate: args.annotate,
-        observer: Some(&mut observer),
-        ..Request::default()
-    };
-    let compiled = compiler.compile(&module, choose_entry(&module, args.entry.as_deref())?, request).map_err(
-        |error| match error {
-            rdnac::Error::Frontend(rdnac_frontend::Error::Specialization { .. }) => usage(error),
-            error => error.into(),
-        },
-    )?;
-    if let Some((id, _)) = args.spec.iter().find(|(id, _)| !compiled.spec_ids.contains(id)) {
-        let known =
-            if compiled.spec_ids.is_empty() { "none".into() } else { compiled.spec_ids.iter().sorted().join(", ") };
-        return Err(usage(anyhow!("there is no specialization constant {id}; the module has {known}")));
-    }
+    let mut observers = [observer; 2];
+    let requests = work.requests(compiler).zip(&mut observers).map(|(mut request, observer)| {
+        request.specialization.extend(args.spec.iter().cloned());
+        Request { annotate: args.annotate, observer: Some(observer), ..request }
+    });
+    let compiled = work.compile_as(compiler, requests).map_err(|error| match error {
+        rdnac::Error::Frontend(rdnac_frontend::Error::Specialization { .. }) => usage(error),
+        error => error.into(),
+    })?;
     if args.time_passes {
+        let mut times = times.take();
         times.push(("total", times.iter().map(|&(_, took)| took).sum()));
         times.iter().for_each(|(pass, took)| eprintln!("{:10.1} µs  {pass}", took.as_secs_f64() * 1e6));
     }

@@ -12,18 +12,24 @@ fn is_spirv(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
 }
 
-/// The shaders under these paths, in a fixed order. In a folder, source files count only if it has no `.spv` file,
-/// so that a shader and what was built from it do not count twice.
+pub fn is_archive(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("foz"))
+}
+
+/// The shaders and archives under these paths, in a fixed order. In a folder, source files count only if it has no
+/// `.spv` file, so that a shader and what was built from it do not count twice.
 pub fn find(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut found = vec![];
     for path in paths {
         let mut files = files_under(path)?;
         if path.is_dir() {
             let has_spirv = files.iter().any(|file| is_spirv(file));
-            files.retain(|file| if has_spirv { is_spirv(file) } else { Language::of_source_file(file).is_some() });
+            let is_shader =
+                |file: &Path| if has_spirv { is_spirv(file) } else { Language::of_source_file(file).is_some() };
+            files.retain(|file| is_archive(file) || is_shader(file));
         }
         if files.is_empty() {
-            return Err(usage(anyhow!("{}: there is no shader in this folder", path.display())));
+            return Err(usage(anyhow!("{}: there is no shader or archive in this folder", path.display())));
         }
         found.append(&mut files);
     }

@@ -11,7 +11,10 @@ mod replay;
 mod report;
 mod rules;
 mod run;
+mod shard;
+mod state;
 mod try_rules;
+mod work;
 
 pub use options::CompileOptions;
 

@@ -49,10 +49,14 @@ impl Layout {
 /// Refuses to write a report over what it is made from.
 pub fn keep_inputs<'a>(outputs: &[&Option<PathBuf>], inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
     let outputs: Vec<_> = outputs.iter().filter_map(|path| path.as_ref()?.canonicalize().ok()).collect();
+    // Resolving a path is slow, and only a link or a file of the same name can be an output.
+    let is_suspect = |input: &Path| {
+        outputs.iter().any(|output| output.file_name() == input.file_name() || input.is_symlink()) && input.is_file()
+    };
     let is_replaced =
-        |input: &&PathBuf| input.is_file() && input.canonicalize().is_ok_and(|input| outputs.contains(&input));
+        |input: &&PathBuf| is_suspect(input) && input.canonicalize().is_ok_and(|input| outputs.contains(&input));
     match inputs.into_iter().find(is_replaced) {
-        Some(input) => Err(usage(anyhow!("{}: the report would replace the input", input.display()))),
+        Some(input) => Err(usage(anyhow!("{}: the output would replace the input", input.display()))),
         None => Ok(()),
     }
 }

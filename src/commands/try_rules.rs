@@ -5,7 +5,7 @@ use super::rules::prove::prove_and_print;
 use super::{CompileOptions, Status, inputs, output, usage};
 use anyhow::Result;
 use itertools::Itertools;
-use rdnac::{Compiler, Examples, Request, Statistic};
+use rdnac::{Compiler, Examples, Statistic};
 use rdnac_fossil::{Diff, Findings, Listings, Row, Table};
 use rdnac_prover::Mode;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ const LISTED: usize = 40;
 pub struct Args {
     #[arg(value_name = "FILE.rules")]
     file: PathBuf,
-    /// Shaders, or folders of them
+    /// Shaders, Fossilize archives (.foz), or folders of them
     #[arg(required = true)]
     paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -45,13 +45,12 @@ pub fn run(args: Args) -> Result<Status> {
     }
 
     let examples = Examples::new(if args.html.path.is_some() { LISTED } else { 0 });
-    // Where no new rule fires, the shader is the same without them.
+    // Where no new rule fires, in a shader or the one that it is linked with, it is the same without them.
     let (successes, failures) = batch::compile_all(&with, &files, |shader| {
-        let fired =
-            shader.compiled.firings.iter().copied().filter(|&rule| (rule as usize) < new_rules.len()).collect_vec();
-        let before = (!fired.is_empty())
-            .then(|| without.compile(shader.module, shader.entry, Request::default()))
-            .transpose()?;
+        let is_new = |rule: &u32| (*rule as usize) < new_rules.len();
+        let fired = shader.compiled.firings.iter().copied().filter(is_new).collect_vec();
+        let may_differ = shader.linked.iter().flat_map(|compiled| &compiled.firings).any(is_new);
+        let before = may_differ.then(|| shader.compile_with(&without)).transpose()?;
         before.iter().for_each(|before| examples.offer(&before.binary, &shader.compiled.binary));
         Ok((fired, before.as_ref().unwrap_or(shader.compiled).binary.statistics))
     });
@@ -103,7 +102,11 @@ pub fn run(args: Args) -> Result<Status> {
                 "rdnac".into(),
                 "compile".into(),
                 as_argument(Path::new(&first.before.database)),
-                format!("--entry={}", first.before.pipeline_hash),
+                if inputs::is_archive(Path::new(&first.before.database)) {
+                    format!("--pipeline={:016x}", first.before.pipeline_hash)
+                } else {
+                    format!("--entry={}", first.before.pipeline_hash)
+                },
             ];
             let compile = shell_words::join(words.into_iter().chain(args.compile.arguments()));
             writeln!(

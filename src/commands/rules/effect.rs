@@ -19,7 +19,7 @@ const SHOWN: [Statistic; 6] =
     after_help = "Each figure is the total with the rule minus the total without it.\n\nExample:\n  rdnac rules effect shaders/ --only 'multiple_of_*'"
 )]
 pub struct Args {
-    /// Shaders, or folders of them
+    /// Shaders, Fossilize archives (.foz), or folders of them
     #[arg(required = true)]
     paths: Vec<PathBuf>,
     /// Only the rules and fusions whose names match
@@ -57,8 +57,11 @@ pub fn run(args: Args) -> Result<Status> {
     if effects.is_empty() {
         return Err(crate::commands::usage(anyhow::anyhow!("no rule is named `{}`", args.only)));
     }
-    let (successes, failures) =
-        batch::compile_all(&compiler, &files, |shader| effects.add(shader.module, shader.entry, shader.compiled));
+    let (successes, failures) = batch::compile_all(&compiler, &files, |shader| {
+        // Linked shaders are measured together, so once is enough.
+        (shader.index == 0).then(|| effects.measure(shader.linked, |other| shader.work.compile(other))).transpose()
+    });
+    successes.iter().flat_map(|success| &success.extra).for_each(|measurement| effects.add(measurement));
     let mut effects = effects.finish();
     effects.sort_by_key(|effect| {
         (effect.fired == 0, effect.is_required, effect.change(Statistic::Instrs), effect.nir_change())

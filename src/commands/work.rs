@@ -1,0 +1,105 @@
+//! Shaders that are compiled together, from a loose file or from an archive.
+
+use super::state;
+use anyhow::{Result, anyhow};
+use itertools::Itertools;
+use rdnac::{Compiled, Compiler, EntryPoint, Error, Module, Request};
+use rdnac_fossilize::{Program, Stage, StageKind};
+
+struct Source<'a> {
+    module: &'a Module<'a>,
+    entry: &'a EntryPoint,
+    pipeline: Option<(&'a Program, &'a Stage)>,
+}
+
+/// One shader, or a vertex shader and the fragment shader that it feeds.
+pub struct Work<'a> {
+    sources: Vec<Source<'a>>,
+    /// It starts with a vertex shader and has all that reads its outputs.
+    is_linked: bool,
+}
+
+impl<'a> Work<'a> {
+    pub fn loose(module: &'a Module<'a>, entry: &'a EntryPoint) -> Work<'a> {
+        Work { sources: vec![Source { module, entry, pipeline: None }], is_linked: false }
+    }
+
+    /// `stages` are some of the [`supported_stages`], and `modules` are theirs.
+    pub fn of_program(program: &'a Program, stages: &'a [Stage], modules: &'a [Module<'a>]) -> Result<Work<'a>> {
+        let source = |(stage, module): (&'a Stage, &'a Module<'a>)| {
+            let Stage { kind, entry_point, .. } = stage;
+            let entry = (module.entry_points.iter())
+                .find(|entry| entry.name == *entry_point && entry.stage().ok() == state::stage(*kind))
+                .ok_or_else(|| anyhow!("its module has no {kind} entry point `{}`", entry_point.escape_debug()))?;
+            Ok(Source { module, entry, pipeline: Some((program, stage)) })
+        };
+        let is_complete = stages.len() == program.stages.len()
+            && program.graphics.as_ref().is_some_and(|graphics| graphics.has_all_stages);
+        Ok(Work {
+            sources: stages.iter().zip(modules).map(source).collect::<Result<_>>()?,
+            is_linked: is_complete && stages.first().is_some_and(|stage| stage.kind == StageKind::Vertex),
+        })
+    }
+
+    /// One for each shader.
+    pub fn requests<'o>(&self, compiler: &Compiler) -> impl Iterator<Item = Request<'o>> {
+        let request = |(program, stage)| state::request(program, stage, compiler.options());
+        self.sources.iter().map(move |source| source.pipeline.map(request).unwrap_or_default())
+    }
+
+    pub fn compile(&self, compiler: &Compiler) -> Result<Vec<Compiled>, Error> {
+        self.compile_as(compiler, self.requests(compiler))
+    }
+
+    /// Compiles with [`Work::requests`] that the caller has changed.
+    pub fn compile_as<'o>(
+        &self,
+        compiler: &Compiler,
+        requests: impl Iterator<Item = Request<'o>>,
+    ) -> Result<Vec<Compiled>, Error> {
+        let mut shaders = self.sources.iter().zip(requests).map(|(it, request)| (it.module, it.entry, request));
+        if self.is_linked
+            && let Some(vertex) = shaders.next()
+        {
+            let (vertex, fragment) = compiler.compile_linked(vertex, shaders.next())?;
+            return Ok([vertex].into_iter().chain(fragment).collect());
+        }
+        shaders.map(|(module, entry, request)| compiler.compile(module, entry, request)).collect()
+    }
+}
+
+pub fn parse(stages: &[Stage]) -> Result<Vec<Module<'_>>, Error> {
+    stages.iter().map(|stage| Ok(Module::parse(&stage.code)?)).collect()
+}
+
+/// The stages that can be compiled, and an error that names those that we lack. A vertex shader that feeds one of
+/// those would be merged with it, so only the fragment shader is left.
+pub fn supported_stages(program: &Program) -> (&[Stage], Option<Error>) {
+    let lacking = program.stages.iter().map(|stage| stage.kind).filter(|&kind| state::stage(kind).is_none());
+    match lacking.collect_vec().as_slice() {
+        [] => (&program.stages, None),
+        kinds => {
+            let stages =
+                format!("the {} stage{}", kinds.iter().format(" and "), if kinds.len() > 1 { "s" } else { "" });
+            let fragment = program.stages.partition_point(|stage| stage.kind < StageKind::Fragment);
+            (&program.stages[fragment..], Some(rdnac_frontend::Error::Unsupported(stages).into()))
+        }
+    }
+}
+
+/// A result for each stage. If they fail together, compiling them apart shows which is at fault and saves the other.
+pub fn compile_or_split<T>(
+    stages: &[Stage],
+    compile: impl Fn(&[Stage]) -> Result<Vec<T>>,
+) -> Vec<(StageKind, Result<T>)> {
+    let results = match compile(stages) {
+        Ok(together) => together.into_iter().map(Ok).collect(),
+        Err(error) if stages.len() == 1 => vec![Err(error)],
+        Err(error) => {
+            let apart = stages.chunks(1).map(&compile).flatten_ok().collect_vec();
+            let unlinked = stages.iter().map(|_| Err(anyhow!("cannot be linked: {error:#}")));
+            if apart.iter().any(Result::is_err) { apart } else { unlinked.collect() }
+        }
+    };
+    stages.iter().map(|stage| stage.kind).zip(results).collect()
+}
