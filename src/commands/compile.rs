@@ -1,5 +1,5 @@
 use super::work::{self, Work};
-use super::{CompileOptions, Status, batch, inputs, output, report, usage};
+use super::{CompileOptions, Status, inputs, output, report, survey, usage};
 use anyhow::{Context, Result, anyhow};
 use clap::builder::PossibleValuesParser;
 use itertools::Itertools;
@@ -141,7 +141,7 @@ fn compile_file(compiler: &Compiler, args: &Args) -> Result<(Vec<Compiled>, Stat
 
 /// Gives the code that `replay` measures: both shaders are compiled even if only one is wanted.
 fn compile_pipeline(compiler: &Compiler, args: &Args) -> Result<(Vec<Compiled>, Status)> {
-    let archives = batch::collect_archives(vec![Archive::open(&args.file)?]);
+    let archives = survey::collect_archives(vec![Archive::open(&args.file)?]);
     let pipeline = archives.pipeline(0, choose_pipeline(&archives.archives()[0], args.pipeline)?)?;
     let (mut shaders, mut errors) = (vec![], vec![]);
     let is_wanted = |program: &&Program| program.stages.iter().any(|stage| args.wants(stage.kind));

@@ -13,6 +13,7 @@ mod rules;
 mod run;
 mod shard;
 mod state;
+mod survey;
 mod try_rules;
 mod work;
 

@@ -6,15 +6,22 @@ use itertools::Itertools;
 use rdnac::{Compiled, Compiler, EntryPoint, Error, Module, Request};
 use rdnac_fossilize::{Program, Stage, StageKind};
 
-struct Source<'a> {
-    module: &'a Module<'a>,
-    entry: &'a EntryPoint,
+/// One shader.
+pub struct Source<'a> {
+    pub module: &'a Module<'a>,
+    pub entry: &'a EntryPoint,
     pipeline: Option<(&'a Program, &'a Stage)>,
+}
+
+impl Source<'_> {
+    pub fn request<'o>(&self, compiler: &Compiler) -> Request<'o> {
+        self.pipeline.map(|(program, stage)| state::request(program, stage, compiler.options())).unwrap_or_default()
+    }
 }
 
 /// One shader, or a vertex shader and the fragment shader that it feeds.
 pub struct Work<'a> {
-    sources: Vec<Source<'a>>,
+    pub sources: Vec<Source<'a>>,
     /// It starts with a vertex shader and has all that reads its outputs.
     is_linked: bool,
 }
@@ -43,8 +50,7 @@ impl<'a> Work<'a> {
 
     /// One for each shader.
     pub fn requests<'o>(&self, compiler: &Compiler) -> impl Iterator<Item = Request<'o>> {
-        let request = |(program, stage)| state::request(program, stage, compiler.options());
-        self.sources.iter().map(move |source| source.pipeline.map(request).unwrap_or_default())
+        self.sources.iter().map(move |source| source.request(compiler))
     }
 
     pub fn compile(&self, compiler: &Compiler) -> Result<Vec<Compiled>, Error> {

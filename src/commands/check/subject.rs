@@ -1,6 +1,7 @@
 //! Puts the compiler under the checker.
 
-use rdnac::{Compiler, EntryPoint, Module, Options, OptionsError, Request};
+use crate::commands::work::Source;
+use rdnac::{Compiler, Options, OptionsError, Request};
 use rdnac_harness::check::{Build, CompileError, Mode, Observer, Subject};
 use rdnac_nir::Shader;
 
@@ -21,11 +22,10 @@ impl Compilers {
 
 pub struct Entry<'a> {
     pub compilers: &'a Compilers,
-    pub module: &'a Module<'a>,
-    pub entry: &'a EntryPoint,
+    pub source: &'a Source<'a>,
 }
 
-pub fn refusal(error: impl Into<rdnac::Error>) -> CompileError {
+fn refusal(error: impl Into<rdnac::Error>) -> CompileError {
     let error = error.into();
     CompileError { message: error.to_string(), is_unsupported: error.is_unsupported() }
 }
@@ -39,8 +39,10 @@ impl Subject for Entry<'_> {
         };
         let mut observe =
             |pass, shader: Option<&Shader>, _| shader.into_iter().for_each(|shader| observer(pass, shader));
-        let request = Request { rule_limit, observer: Some(&mut observe), ..Request::default() };
-        let compiled = compiler.compile(self.module, self.entry, request).map_err(refusal)?;
+        // The checker draws with vertex buffers and colour targets of its own.
+        let request =
+            Request { graphics: None, rule_limit, observer: Some(&mut observe), ..self.source.request(compiler) };
+        let compiled = compiler.compile(self.source.module, self.source.entry, request).map_err(refusal)?;
         let firings = compiled.firings.iter().map(|&rule| compiler.rule_name(rule).into()).collect();
         Ok(Build { binary: compiled.binary, shader: compiled.shader, robust: compiled.state.robust, firings })
     }
