@@ -95,8 +95,8 @@ impl Resolver<'_> {
         if !stages.is_empty() {
             let Program { layout, graphics, .. } = &linked.whole;
             linked.programs.push(Program { stages, layout: layout.clone(), graphics: graphics.clone() });
-            linked.programs.sort_by_key(|program| program.stages[0].kind);
         }
+        linked.programs.sort_by_key(|program| program.stages[0].kind);
         let kinds = linked.programs.iter().flat_map(|program| &program.stages).map(|stage| stage.kind);
         if !kinds.is_sorted_by(|a, b| a < b) {
             return Err(here(Problem::malformed("it has a stage twice")));
