@@ -24,11 +24,13 @@ pub struct Work<'a> {
     pub sources: Vec<Source<'a>>,
     /// It starts with a vertex shader and has all that reads its outputs.
     is_linked: bool,
+    /// It is the fragment shader of a whole pipeline with stages that we lack, so it chooses where its inputs lie.
+    packs_inputs: bool,
 }
 
 impl<'a> Work<'a> {
     pub fn loose(module: &'a Module<'a>, entry: &'a EntryPoint) -> Work<'a> {
-        Work { sources: vec![Source { module, entry, pipeline: None }], is_linked: false }
+        Work { sources: vec![Source { module, entry, pipeline: None }], is_linked: false, packs_inputs: false }
     }
 
     /// `stages` are some of the [`supported_stages`], and `modules` are theirs.
@@ -40,11 +42,12 @@ impl<'a> Work<'a> {
                 .ok_or_else(|| anyhow!("its module has no {kind} entry point `{}`", entry_point.escape_debug()))?;
             Ok(Source { module, entry, pipeline: Some((program, stage)) })
         };
-        let is_complete = stages.len() == program.stages.len()
-            && program.graphics.as_ref().is_some_and(|graphics| graphics.has_all_stages);
+        let has_all_stages = program.graphics.as_ref().is_some_and(|graphics| graphics.has_all_stages);
+        let is_complete = has_all_stages && stages.len() == program.stages.len();
         Ok(Work {
             sources: stages.iter().zip(modules).map(source).collect::<Result<_>>()?,
             is_linked: is_complete && stages.first().is_some_and(|stage| stage.kind == StageKind::Vertex),
+            packs_inputs: has_all_stages && supported_stages(program).1.is_some(),
         })
     }
 
@@ -70,7 +73,8 @@ impl<'a> Work<'a> {
             let (vertex, fragment) = compiler.compile_linked(vertex, shaders.next())?;
             return Ok([vertex].into_iter().chain(fragment).collect());
         }
-        shaders.map(|(module, entry, request)| compiler.compile(module, entry, request)).collect()
+        let compile = if self.packs_inputs { Compiler::compile_packed } else { Compiler::compile };
+        shaders.map(|(module, entry, request)| compile(compiler, module, entry, request)).collect()
     }
 }
 
