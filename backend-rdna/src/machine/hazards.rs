@@ -101,18 +101,19 @@ fn guard_parameter_load(load: &mut Instruction, before: &[Line], is_entry: bool)
         line.instruction.srcs.iter().chain(&line.instruction.defs).any(|&operand: &Operand| operand.overlaps(def))
     };
     let (mut since, mut has_transcendental, mut is_clear) = (0, false, is_entry);
+    let mut is_known = is_entry;
     for line in before.iter().rev().filter(|line| line.opcode().is_valu()) {
         has_transcendental |= line.opcode().is_transcendental();
         if touches(line) || since == MAX_WAIT_VA_VDST {
-            is_clear = !touches(line);
+            (is_known, is_clear) = (true, !touches(line));
             break;
         }
         since += 1;
     }
-    // Transcendentals finish out of order, so they make the count meaningless.
+    // Transcendentals finish out of order, so they make the count meaningless. An earlier block may end with one.
     load.mods.wait_va_vdst = if is_clear {
         MAX_WAIT_VA_VDST
-    } else if has_transcendental {
+    } else if has_transcendental || !is_known {
         0
     } else {
         since
