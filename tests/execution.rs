@@ -108,8 +108,11 @@ impl Subject for Patched<'_> {
 }
 
 fn verdict(body: &str, rules: &str, patch: fn(&mut Instruction)) -> Verdict {
-    let spirv =
-        toolchain::build(shader(body).as_bytes(), Language::Glsl(ShaderStage::Compute), None).expect("valid GLSL");
+    verdict_of(&shader(body), ShaderStage::Compute, rules, patch)
+}
+
+fn verdict_of(source: &str, stage: ShaderStage, rules: &str, patch: fn(&mut Instruction)) -> Verdict {
+    let spirv = toolchain::build(source.as_bytes(), Language::Glsl(stage), None).expect("valid GLSL");
     let module = &Module::parse(&spirv).expect("valid SPIR-V");
     let rule_files = vec![RuleFile { name: "test.rules".into(), text: format!("version 1\n{rules}\n") }];
     let compilers =
@@ -177,4 +180,22 @@ fn a_wrong_rule_is_named() {
 fn a_wrong_inexact_rule_is_named() {
     let found = difference("f[i] *= 3.0;", "wrong: (('~fmul', a, 3.0), ('fadd', a, a))", |_| {});
     assert_eq!((found.mode, found.culprit), (Mode::AsGiven, Culprit::Rule("wrong".into())));
+}
+
+#[test]
+fn a_wrong_graphics_output_is_named() {
+    use ShaderStage::{Fragment, Vertex};
+    let declarations = "#version 450\nlayout(location = 0) in vec4 v;\nlayout(location = 0) out vec4 o;";
+    for (stage, body, place) in [
+        (Vertex, "o = v; gl_Position = vec4(v.x * 3.0, v.yzw);", "position, component 0"),
+        (Vertex, "o = vec4(v.x, v.y * 3.0, v.zw); gl_Position = v;", "location 0, component 1"),
+        (Fragment, "o = vec4(dFdx(v.x * 3.0));", "location 0, component 0"),
+        (Fragment, "o = v; gl_FragDepth = v.x * 3.0;", "depth"),
+        (Fragment, "o = v; if (fract(v.x * 3.0) < 0.5) discard;", "coverage"),
+    ] {
+        let source = format!("{declarations}\nvoid main() {{ {body} }}\n");
+        let found = verdict_of(&source, stage, "wrong: (('fmul', a, 3.0), ('fadd', a, a))", |_| {});
+        let Verdict::Differs(found) = found else { panic!("{body}: {found:?}") };
+        assert!(found.to_string().contains(place) && found.culprit == Culprit::Rule("wrong".into()), "{found}");
+    }
 }
