@@ -117,8 +117,14 @@ fn verdict_of(source: &str, stage: ShaderStage, rules: &str, patch: fn(&mut Inst
     let rule_files = vec![RuleFile { name: "test.rules".into(), text: format!("version 1\n{rules}\n") }];
     let compilers =
         &Compiler::new(Options { rule_files, ..Options::default() }).and_then(Compilers::new).expect("valid rules");
-    check(&Patched { entry: Entry { compilers, module, entry: &module.entry_points[0] }, patch }, 0)
-        .expect("it compiles")
+    check(
+        &Patched {
+            entry: Entry { compilers, module, entry: &module.entry_points[0], request: &|_| Default::default() },
+            patch,
+        },
+        0,
+    )
+    .expect("it compiles")
 }
 
 /// What `check` finds in a shader that agrees until it is sabotaged.

@@ -42,7 +42,7 @@ fn compare(seed: u64, lavapipe: &Lavapipe, wave_sizes: &[(u32, Compilers)]) -> R
 
     let (module, mut agreement) = (&Module::parse(&spirv)?, Agreement::default());
     for (wave_size, compilers) in wave_sizes {
-        let subject = Entry { compilers, module, entry: &module.entry_points[0] };
+        let subject = Entry { compilers, module, entry: &module.entry_points[0], request: &|_| Default::default() };
         let (binary, mut resources) = (subject.compile(Mode::AsGiven, None, &mut |_, _| {})?.binary, inputs.clone());
         agreement.spilled |= binary.statistics[Statistic::SpillVgprs] + binary.statistics[Statistic::SpillSgprs] > 0;
         resources.dispatch(&binary).map_err(|fault| format!("wave{wave_size}: {fault}"))?;

@@ -5,6 +5,7 @@ mod subject;
 use super::batch::Jobs;
 use super::shard::Shard;
 use super::survey::{Failure, survey};
+use super::work::Source;
 use super::{CompileOptions, Status, inputs, output};
 use anyhow::Result;
 use rdnac_harness::check::{TOLERANCE, Verdict, check};
@@ -31,7 +32,15 @@ pub fn run(args: Args) -> Result<Status> {
     args.jobs.start()?;
     let (compilers, files) = (Compilers::new(args.options.compiler()?)?, inputs::find(&args.paths)?);
     let verdicts = survey(&files, Shard::WHOLE, |work| {
-        let check = |source| match check(&Entry { compilers: &compilers, source }, args.seed) {
+        let check = |source: &Source| match check(
+            &Entry {
+                compilers: &compilers,
+                module: source.module,
+                entry: source.entry,
+                request: &|compiler| source.request(compiler),
+            },
+            args.seed,
+        ) {
             Ok(verdict) => Ok(Arc::new(verdict)),
             Err(error) if error.is_unsupported => Err(Failure::Unsupported(error.message)),
             Err(error) => Err(Failure::Failed(error.message)),

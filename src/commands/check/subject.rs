@@ -1,7 +1,6 @@
-//! Puts the compiler under the checker.
+//! Puts the compiler under the checker. The tests include this file too, so it uses only the libraries.
 
-use crate::commands::work::Source;
-use rdnac::{Compiler, Options, OptionsError, Request};
+use rdnac::{Compiler, EntryPoint, Module, Options, OptionsError, Request};
 use rdnac_harness::check::{Build, CompileError, Mode, Observer, Subject};
 use rdnac_nir::Shader;
 
@@ -22,7 +21,10 @@ impl Compilers {
 
 pub struct Entry<'a> {
     pub compilers: &'a Compilers,
-    pub source: &'a Source<'a>,
+    pub module: &'a Module<'a>,
+    pub entry: &'a EntryPoint,
+    /// What the shader's pipeline says of it.
+    pub request: &'a dyn Fn(&Compiler) -> Request<'_>,
 }
 
 fn refusal(error: impl Into<rdnac::Error>) -> CompileError {
@@ -40,9 +42,8 @@ impl Subject for Entry<'_> {
         let mut observe =
             |pass, shader: Option<&Shader>, _| shader.into_iter().for_each(|shader| observer(pass, shader));
         // The checker draws with vertex buffers and colour targets of its own.
-        let request =
-            Request { graphics: None, rule_limit, observer: Some(&mut observe), ..self.source.request(compiler) };
-        let compiled = compiler.compile(self.source.module, self.source.entry, request).map_err(refusal)?;
+        let request = Request { graphics: None, rule_limit, observer: Some(&mut observe), ..(self.request)(compiler) };
+        let compiled = compiler.compile(self.module, self.entry, request).map_err(refusal)?;
         let firings = compiled.firings.iter().map(|&rule| compiler.rule_name(rule).into()).collect();
         Ok(Build { binary: compiled.binary, shader: compiled.shader, robust: compiled.state.robust, firings })
     }
