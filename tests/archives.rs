@@ -41,7 +41,7 @@ impl Project {
         let (project, mut writer) = (Project(Folder::new()), Writer::default());
         for (hash, name, source) in [(1, "s.vert", VERTEX), (2, "s.frag", FRAGMENT), (3, "s.comp", COMPUTE)] {
             project.0.write(name, source);
-            writer.module(hash, &rdnac_amber::toolchain::build_file(&project.0.path(name)).unwrap());
+            writer.module(hash, &rdnac_amber::toolchain::build_file(project.0.path(name)).unwrap());
         }
         writer.object(Tag::Graphics, 0xa, graphics(&[stage(1, 1), stage(16, 2)]));
         let mut compute = stage(32, 3);

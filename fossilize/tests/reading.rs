@@ -10,7 +10,9 @@ fn handle(hash: u64) -> String {
 }
 
 /// The warnings, and the first file's pipelines.
-fn read_all(files: &[&[u8]]) -> Result<(Vec<String>, Vec<Result<Pipeline, Error>>), OpenError> {
+type Contents = (Vec<String>, Vec<Result<Pipeline, Error>>);
+
+fn read_all(files: &[&[u8]]) -> Result<Contents, OpenError> {
     let folder = tempfile::tempdir()?;
     let open = |(index, bytes): (usize, _)| {
         let path = folder.path().join(index.to_string());
