@@ -10,7 +10,7 @@ use rdnac_backend_rdna::abi::BindingLayout;
 use rdnac_emulator::texture::descriptor::{Filter, Wrap};
 use rdnac_emulator::{BufferDescriptor, ImageDescriptor, SamplerDescriptor, TexelFormat};
 use rdnac_isa::dim;
-use rdnac_nir::op::index::{Dim, tex};
+use rdnac_nir::op::index::Dim;
 use rdnac_nir::pipeline::DescriptorType;
 use rdnac_nir::{Op, Shader, Value};
 use std::ops::RangeInclusive;
@@ -104,13 +104,18 @@ impl Source {
     /// Something for every binding. `shader` is from before the ABI is lowered.
     pub fn resources(&self, shader: &Shader, usage: &Usage, layouts: &[BindingLayout]) -> Resources {
         let mut resources = Resources::new(self.style.groups, &[]);
-        let accesses: Vec<Value> =
-            shader.body.iter().copied().filter(|&value| super::images::is_image_op(shader[value].op)).collect();
+        let all = |is_wanted: fn(Op) -> bool| -> Vec<Value> {
+            shader.body.iter().copied().filter(|&value| is_wanted(shader[value].op)).collect()
+        };
+        let (accesses, measured) = (all(super::images::is_image_op), all(|op| op == Op::SsboSize));
         for &BindingLayout { set, binding, kind, count, .. } in layouts {
             let texels = Texels::new(shader, usage, &accesses, [set, binding]);
+            // A shader that asks for a buffer's length may loop over all of it.
+            let is_measured = measured.iter().any(|&query| goes_through(shader, query, [set, binding]));
+            let storage_bytes = self.style.buffer_bytes / if is_measured { 256 } else { 1 };
             for _ in 0..count.min(DISTINCT_ELEMENTS) {
                 if matches!(kind, DescriptorType::UniformBuffer | DescriptorType::StorageBuffer) {
-                    let size = if kind == DescriptorType::UniformBuffer { 1 << 16 } else { self.style.buffer_bytes };
+                    let size = if kind == DescriptorType::UniformBuffer { 1 << 16 } else { storage_bytes };
                     resources.bind_buffer(set, binding, vec![FILLER; size]);
                     continue;
                 }
@@ -174,6 +179,12 @@ impl Source {
     }
 }
 
+/// Whether an instruction's first operand is a handle to this set and binding.
+fn goes_through(shader: &Shader, value: Value, binding: [u32; 2]) -> bool {
+    let handle = &shader[shader.resolve(shader.src(value, 0)).value()];
+    handle.op == Op::Descriptor && handle.imm[..2] == binding
+}
+
 /// The kind of image that a binding's accesses expect.
 struct Texels {
     dim: u8,
@@ -183,11 +194,8 @@ struct Texels {
 impl Texels {
     fn new(shader: &Shader, usage: &Usage, accesses: &[Value], binding: [u32; 2]) -> Texels {
         let mut texels = Texels { dim: dim::D2, format: TexelFormat::RGBA32_FLOAT };
-        for &value in accesses {
-            let (instr, handle) = (&shader[value], &shader[shader.resolve(shader.src(value, tex::IMAGE)).value()]);
-            if handle.op != Op::Descriptor || handle.imm[..2] != binding {
-                continue;
-            }
+        for &value in accesses.iter().filter(|&&value| goes_through(shader, value, binding)) {
+            let instr = &shader[value];
             texels.dim = super::images::hardware_dim(Dim::from(instr.imm[0]), instr.imm[1] != 0);
             let reads_texels = matches!(instr.op, Op::ImageLoad | Op::Tex | Op::TexLod | Op::TexGather);
             if instr.op == Op::ImageAtomic {

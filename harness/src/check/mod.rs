@@ -35,6 +35,8 @@ use world::{Effects, Exploration, Setting, interpret};
 const CONCLUSIVE_RUNS: usize = 2;
 /// Instructions that the reference's subgroups may run in all.
 const REFERENCE_STEPS: u64 = 1_000_000;
+/// Running out of steps is slow, so the search for inputs ends once this many runs have.
+const ENDLESS_RUNS: usize = 3;
 const JITTERED_RUNS: u64 = 8;
 
 /// The three ways in which a shader is compiled.
@@ -122,6 +124,9 @@ pub fn check(subject: &dyn Subject, seed: u64) -> Result<Verdict, CompileError> 
             Ok(trial) => trial,
             Err(doubt) => {
                 doubts.push(doubt);
+                if doubts.iter().filter(|&doubt| *doubt == Doubt::Stopped(Stop::OutOfSteps)).count() == ENDLESS_RUNS {
+                    break;
+                }
                 continue;
             }
         };
