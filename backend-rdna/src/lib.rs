@@ -82,6 +82,7 @@ pub fn compile(shader: &Shader, mut launch: Launch, mut options: Options) -> Res
     options.phase("hazards", || machine::fix_hazards(&mut code));
     options.phase("clauses", || machine::form_clauses(&mut code));
     options.phase("delays", || machine::insert_delays(&mut code));
+    debug_assert_eq!(machine::check(&code), Ok(()));
     let mut binary = options.phase("assemble", || output::assemble(code, shader, launch, fusions));
     options.phase("statistics", || statistics::count(&mut binary, target, demand, &allocation));
     binary.annotations =

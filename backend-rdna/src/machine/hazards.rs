@@ -8,11 +8,11 @@ use super::{Code, Line};
 use rdnac_isa::{Format, Instruction, Opcode, Operand, Reg, flag};
 
 /// Fields of `s_wait_alu`, each of which waits when it is zero.
-const WAIT_FOR_SALU: u16 = 0x0001;
-const WAIT_FOR_VALU_VCC: u16 = 0x0002;
-const WAIT_FOR_VALU_SGPR: u16 = 0x0e00;
+pub const WAIT_FOR_SALU: u16 = 0x0001;
+pub const WAIT_FOR_VALU_VCC: u16 = 0x0002;
+pub const WAIT_FOR_VALU_SGPR: u16 = 0x0e00;
 const VCC: u128 = 3 << Reg::VCC.0;
-const MAX_WAIT_VA_VDST: u8 = 15;
+pub const MAX_WAIT_VA_VDST: u8 = 15;
 
 /// Sets of SGPRs, with VCC and the trap temporaries.
 #[derive(Clone, Default, PartialEq)]
@@ -31,7 +31,7 @@ pub fn fix_hazards(code: &mut Code) {
         for at in 0..block.lines.len() {
             if block.lines[at].opcode().format() == Format::Dsdir {
                 let (before, rest) = block.lines.split_at_mut(at);
-                guard_parameter_load(&mut rest[0].instruction, before, index == 0);
+                guard_parameter_load(&mut rest[0].instruction, before, index == 0 && !block.is_target);
             }
         }
     }
@@ -100,23 +100,13 @@ fn guard_parameter_load(load: &mut Instruction, before: &[Line], is_entry: bool)
     let touches = |line: &Line| {
         line.instruction.srcs.iter().chain(&line.instruction.defs).any(|&operand: &Operand| operand.overlaps(def))
     };
-    let (mut since, mut has_transcendental, mut is_clear) = (0, false, is_entry);
-    let mut is_known = is_entry;
-    for line in before.iter().rev().filter(|line| line.opcode().is_valu()) {
-        has_transcendental |= line.opcode().is_transcendental();
-        if touches(line) || since == MAX_WAIT_VA_VDST {
-            (is_known, is_clear) = (true, !touches(line));
-            break;
-        }
-        since += 1;
-    }
-    // Transcendentals finish out of order, so they make the count meaningless. An earlier block may end with one.
-    load.mods.wait_va_vdst = if is_clear {
-        MAX_WAIT_VA_VDST
-    } else if has_transcendental || !is_known {
-        0
-    } else {
-        since
+    let recent = || before.iter().rev().filter(|line| line.opcode().is_valu()).take(MAX_WAIT_VA_VDST.into());
+    let is_known = is_entry || recent().count() == MAX_WAIT_VA_VDST.into();
+    load.mods.wait_va_vdst = match recent().position(touches) {
+        None if is_known => MAX_WAIT_VA_VDST,
+        // Transcendentals finish out of order, so they make the count meaningless.
+        Some(since) if is_known && !recent().any(|line| line.opcode().is_transcendental()) => since as u8,
+        _ => 0,
     };
 
     let mut recent = before.iter().rev().take(64);

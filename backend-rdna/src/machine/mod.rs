@@ -1,6 +1,7 @@
 //! Passes over real instructions, after register allocation.
 
 mod branches;
+mod check;
 mod clauses;
 mod delays;
 mod hazards;
@@ -10,6 +11,7 @@ mod vopd;
 mod waits;
 
 pub use branches::simplify_branches;
+pub use check::check;
 pub use clauses::{form_clauses, share_clause};
 pub use delays::insert_delays;
 pub use hazards::fix_hazards;
@@ -20,7 +22,7 @@ pub use waits::{Counter, insert_waits};
 use crate::mir::{Role, depends_on_exec};
 use rdnac_isa::{Instruction, Opcode, Operand, Reg};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Line {
     pub instruction: Instruction,
     pub role: Role,

@@ -75,6 +75,14 @@ struct Pending {
 
 const PARAMETER_QUEUE: u8 = 0;
 
+/// Colours, depth, positions and the primitive each have their own queue.
+pub fn queue(line: &Line) -> u8 {
+    if line.opcode().format() != Format::Export {
+        return PARAMETER_QUEUE;
+    }
+    1 + [8, 12, 20].partition_point(|&end| end <= line.instruction.mods.target) as u8
+}
+
 #[derive(Clone, Default)]
 struct State {
     pending: Vec<Pending>,
@@ -192,15 +200,7 @@ impl State {
         let Some(counter) = Counter::of(&line.instruction) else { return };
         self.busy |= 1 << counter as u8;
         let is_export = line.opcode().format() == Format::Export;
-        // Colours, depth, positions and the primitive each have their own queue.
-        let queue = if is_export {
-            [8, 12, 20, u8::MAX]
-                .iter()
-                .position(|&end| line.instruction.mods.target < end)
-                .map_or(0, |kind| kind as u8 + 1)
-        } else {
-            PARAMETER_QUEUE
-        };
+        let queue = queue(line);
         // Scalar loads finish in any order.
         for pending in self
             .pending
