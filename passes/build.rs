@@ -6,7 +6,7 @@ use std::path::Path;
 use std::{env, fs};
 
 /// In the order in which their rules are tried.
-const FILES: [&str; 11] = [
+const FILES: [&str; 13] = [
     "reductions",
     "select",
     "boolean",
@@ -17,6 +17,8 @@ const FILES: [&str; 11] = [
     "float",
     "division",
     "late",
+    "narrow",
+    "wide",
     "lower",
 ];
 

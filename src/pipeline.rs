@@ -26,6 +26,7 @@ pub const PASS_NAMES: &[&str] = &[
     "lower_locals",
     "dead_code",
     "link",
+    "split_widths",
     "lower_non_uniform",
     "lower_abi",
     "vectorize_memory",
@@ -103,6 +104,7 @@ impl<'a, 'o> Unit<'a, 'o> {
 
     pub fn finish(mut self) -> Result<Compiled, Error> {
         let Compiler { options, target, disabled_fusions, .. } = self.compiler;
+        self.passes.run("split_widths", split_widths);
         self.passes.run("lower_non_uniform", lower_non_uniform);
         let launch = self.passes.run("lower_abi", |shader| backend::lower_abi(shader, &self.state, target))?;
         self.passes.run("hoist_inputs", hoist_inputs);

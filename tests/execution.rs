@@ -205,3 +205,13 @@ fn a_wrong_graphics_output_is_named() {
         assert!(found.to_string().contains(place) && found.culprit == Culprit::Rule("wrong".into()), "{found}");
     }
 }
+
+#[test]
+fn every_width_and_subgroup_operation_agrees_with_the_interpreter() {
+    let shaders = ["narrow", "wide", "subgroups"].map(|name| in_repository(&format!("tests/shaders/{name}.comp")));
+    for options in [&["--wave", "64"][..], &["--wave", "32", "--no-opt"]] {
+        let arguments = [&["check"], &shaders.each_ref().map(String::as_str)[..], options].concat();
+        let report = Folder::new().rdnac(&arguments).ok();
+        assert!(report.contains("3 agree, 0 differ"), "{report}");
+    }
+}

@@ -200,6 +200,39 @@ impl<'a> Builder<'a> {
         self.alu(op, &[a, imm])
     }
 
+    /// The same bits in lanes of another width, lowest first.
+    pub fn bitcast(&mut self, src: Src, bits: u8) -> Src {
+        let from = self.bits(src);
+        let parts = usize::from(from.max(bits) / from.min(bits));
+        if from == bits {
+            src
+        } else if from > bits {
+            self.vec_of(src.lanes() * parts, |b, i| b.part_of(src.lane(i / parts), bits, i % parts))
+        } else if bits == 64 {
+            let words = self.bitcast(src, 32);
+            self.vec_of(words.lanes() / 2, |b, i| b.alu(Op::Pack64, &[words.lane(2 * i), words.lane(2 * i + 1)]))
+        } else {
+            self.vec_of(src.lanes() / parts, |b, i| {
+                let word = (0..parts).fold(b.u32(0), |word, part| {
+                    let widened = b.convert(Op::U2u, 32, src.lane(i * parts + part));
+                    let placed = b.alu_imm(Op::Ishl, widened, u64::from(from) * part as u64);
+                    if part == 0 { placed } else { b.ior(word, placed) }
+                });
+                b.convert(Op::U2u, bits, word)
+            })
+        }
+    }
+
+    fn part_of(&mut self, scalar: Src, bits: u8, index: usize) -> Src {
+        let offset = usize::from(bits) * index;
+        let word = match self.bits(scalar) {
+            64 => self.alu(if offset < 32 { Op::Unpack64X } else { Op::Unpack64Y }, &[scalar]),
+            _ => self.convert(Op::U2u, 32, scalar),
+        };
+        let shifted = self.alu_imm(Op::Ushr, word, offset as u64 % 32);
+        self.convert(Op::U2u, bits, shifted)
+    }
+
     /// `count` bits of a 32-bit value, starting at `offset`.
     pub fn field(&mut self, a: Src, offset: u32, count: u32) -> Src {
         let (offset, count) = (self.u32(offset), self.u32(count));

@@ -44,6 +44,8 @@ pub struct Info {
     pub early_fragment_tests: bool,
     /// For 16-, 32- and 64-bit floats.
     pub denorms: [DenormMode; 3],
+    /// Whether the time has come to lower arithmetic of widths that the hardware lacks.
+    pub splits_widths: bool,
 }
 
 impl Default for Info {
@@ -57,6 +59,7 @@ impl Default for Info {
             scratch_bytes: 0,
             early_fragment_tests: false,
             denorms: Default::default(),
+            splits_widths: false,
         }
     }
 }
@@ -202,6 +205,11 @@ impl Shader {
     #[inline]
     pub fn bits(&self, src: Src) -> u8 {
         self[src.value()].bits
+    }
+
+    /// The width of what a memory access loads or stores.
+    pub fn accessed_bits(&self, access: Value) -> u8 {
+        self.src(access, crate::op::index::memory::DATA).get().map_or(self[access].bits, |data| self.bits(data))
     }
 
     fn intern(&mut self, bits: u8, value: Option<u64>) -> Src {

@@ -13,6 +13,7 @@ mod non_uniform;
 mod scalarize;
 mod simplify;
 mod sink;
+mod split_widths;
 mod unroll;
 mod vectorize;
 
@@ -29,5 +30,6 @@ pub use non_uniform::lower_non_uniform;
 pub use scalarize::scalarize;
 pub use simplify::simplify;
 pub use sink::sink;
+pub use split_widths::split_widths;
 pub use unroll::unroll_loops;
 pub use vectorize::vectorize_memory;

@@ -16,6 +16,8 @@ bitflags::bitflags! {
         const FUSE_FFMA = 1 << 6;
         /// The shader asks for denormals to be flushed. This is set for each shader, not by the target.
         const FLUSH_DENORMS = 1 << 7;
+        /// Arithmetic of other widths than 32 is being lowered. This too is set for each shader.
+        const SPLIT_WIDTHS = 1 << 8;
     }
 }
 

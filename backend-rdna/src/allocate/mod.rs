@@ -36,6 +36,7 @@ pub struct Allocation {
 pub fn allocate(program: &mut Program, vgpr_budget: u32) -> Result<Allocation, Error> {
     let mut spiller = spill::Spiller::default();
     let mut limits = [MAX_SGPRS, MAX_VGPRS];
+    let mut sgpr_reach = MAX_SGPRS;
     for _ in 0..MAX_ROUNDS {
         let liveness = Liveness::new(program);
         let peak = liveness.peak();
@@ -45,11 +46,15 @@ pub fn allocate(program: &mut Program, vgpr_budget: u32) -> Result<Allocation, E
         }) {
             continue;
         }
-        match assign(program, &liveness, vgpr_budget) {
+        match assign(program, &liveness, vgpr_budget, sgpr_reach) {
             Ok(mut allocation) => {
                 debug_assert_eq!(check::check(program, &allocation), Ok(()));
                 [allocation.spilled_sgprs, allocation.spilled_vgprs] = spiller.stores;
                 return Ok(allocation);
+            }
+            // Spreading SGPRs out to avoid hazards may have left none free for a long-lived value.
+            Err(Bank::Scalar) if sgpr_reach > 0 => {
+                sgpr_reach = sgpr_reach.saturating_sub(peak.sgprs.max(MAX_SGPRS / 3))
             }
             Err(bank) => limits[bank as usize] = limits[bank as usize].min(peak.of(bank)).saturating_sub(2).max(32),
         }
@@ -58,7 +63,7 @@ pub fn allocate(program: &mut Program, vgpr_budget: u32) -> Result<Allocation, E
 }
 
 /// Fails with the bank that ran out.
-fn assign(program: &Program, liveness: &Liveness, vgpr_budget: u32) -> Result<Allocation, Bank> {
+fn assign(program: &Program, liveness: &Liveness, vgpr_budget: u32, sgpr_reach: u32) -> Result<Allocation, Bank> {
     let bundles = bundles::coalesce(program, liveness);
     let mut preferences = Preferences::new(program, liveness, &bundles, vgpr_budget);
     let positions = liveness.demand.len();
@@ -99,7 +104,7 @@ fn assign(program: &Program, liveness: &Liveness, vgpr_budget: u32) -> Result<Al
                 if bundle.life == Life::WholeQuad {
                     waiting_points(program, liveness, bundle).for_each(|point| taken |= occupancy.during(point));
                 }
-                preferences.choose(index, bundle, taken, &allocation).ok_or(bundle.bank)?
+                preferences.choose(index, bundle, taken, &allocation, sgpr_reach).ok_or(bundle.bank)?
             }
         };
         for &(temp, offset) in &bundle.members {

@@ -133,8 +133,15 @@ impl Preferences {
         }
     }
 
-    /// The bundle's first register, which must not be one of `taken`.
-    pub fn choose(&self, index: usize, bundle: &Bundle, taken: RegSet, allocation: &Allocation) -> Option<usize> {
+    /// The bundle's first register, which must not be one of `taken`. From `sgpr_reach` up, SGPRs are packed tightly.
+    pub fn choose(
+        &self,
+        index: usize,
+        bundle: &Bundle,
+        taken: RegSet,
+        allocation: &Allocation,
+        sgpr_reach: u32,
+    ) -> Option<usize> {
         let width = usize::from(bundle.width);
         let starts_below = |end: usize| RegSet::below((end + 1).saturating_sub(width));
         let free = !taken & RegSet::every(bundle.alignment.into(), bundle.misalignment.into());
@@ -161,7 +168,9 @@ impl Preferences {
         match bundle.bank {
             Bank::Vector if bundle.life == Life::Forever => all.lowest(),
             Bank::Vector => wanted.lowest().or(all.lowest()),
-            Bank::Scalar => self.choose_scalar(bundle, all, free.contains(Reg::VCC.index())),
+            Bank::Scalar => self
+                .choose_scalar(bundle, all & starts_below(sgpr_reach as usize), free.contains(Reg::VCC.index()))
+                .or(all.lowest()),
         }
     }
 

@@ -101,7 +101,7 @@ fn guard_parameter_load(load: &mut Instruction, before: &[Line], is_entry: bool)
         line.instruction.srcs.iter().chain(&line.instruction.defs).any(|&operand: &Operand| operand.overlaps(def))
     };
     let recent = || before.iter().rev().filter(|line| line.opcode().is_valu()).take(MAX_WAIT_VA_VDST.into());
-    let is_known = is_entry || recent().count() == MAX_WAIT_VA_VDST.into();
+    let is_known = is_entry || recent().count() == usize::from(MAX_WAIT_VA_VDST);
     load.mods.wait_va_vdst = match recent().position(touches) {
         None if is_known => MAX_WAIT_VA_VDST,
         // Transcendentals finish out of order, so they make the count meaningless.

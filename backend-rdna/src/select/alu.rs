@@ -20,9 +20,6 @@ const ONE_FLOAT: Operand = Operand::Const(1f32.to_bits());
 impl Selector<'_> {
     pub(super) fn alu(&mut self, value: Value) -> Result<(), Error> {
         let (op, srcs) = (self.shader[value].op, self.shader.srcs(value));
-        if srcs.iter().any(|&src| !matches!(self.shader.bits(src), 1 | 32)) {
-            return Err(self.missing(value));
-        }
         if op == Op::Fsat && self.absorb_saturation(value, srcs[0]) {
             return Ok(());
         }
@@ -97,14 +94,22 @@ impl Selector<'_> {
             ),
             Op::Bcsel => {
                 // Modifiers make the instruction treat its operands as floats, which could flush them.
-                let flushes = self.shader.info.denorm_mode(32) == DenormMode::Flush;
+                let is_plain = self.shader.info.denorm_mode(32) == DenormMode::Flush || self.shader.bits(srcs[1]) != 32;
                 let [then, otherwise] =
-                    [1, 2].map(|i| if flushes { self.get(srcs[i]).into() } else { self.float_source(srcs[i]) });
+                    [1, 2].map(|i| if is_plain { self.get(srcs[i]).into() } else { self.float_source(srcs[i]) });
                 self.select_operands(srcs[0], then, otherwise)
             }
             Op::UnpackHalfX | Op::UnpackHalfY => {
                 let packed = self.gather(&[x], Bank::Vector);
                 self.emit(v_cvt_f32_f16, def, &[packed]).mods.opsel = u8::from(op == Op::UnpackHalfY);
+                return Some(());
+            }
+            Op::Udot4x8 | Op::Sdot4x8 | Op::Sudot4x8 => {
+                let opcode = if op == Op::Udot4x8 { v_dot4_u32_u8 } else { v_dot4_i32_iu8 };
+                let sources = [0, 1, 2].map(|i| self.get(srcs[i]).into());
+                // These bits say which factors are signed.
+                self.valu(opcode, def, &sources).mods.neg =
+                    u8::from(op != Op::Udot4x8) | (u8::from(op == Op::Sdot4x8) << 1);
                 return Some(());
             }
             Op::PackHalf => {
@@ -125,7 +130,12 @@ impl Selector<'_> {
         Some(())
     }
 
-    fn select_operands(&mut self, condition: Src, then: Source, otherwise: Source) -> (Opcode, SmallVec<[Source; 3]>) {
+    pub(super) fn select_operands(
+        &mut self,
+        condition: Src,
+        then: Source,
+        otherwise: Source,
+    ) -> (Opcode, SmallVec<[Source; 3]>) {
         let (condition, negated) = self.without_not(condition);
         let (then, otherwise) = if negated { (otherwise, then) } else { (then, otherwise) };
         let mask = self.mask_in_sgprs(condition);

@@ -4,6 +4,7 @@
 //! in a VGPR already, since moving it back would cost an instruction.
 
 use super::opcodes::alu_opcodes;
+use super::widths::unusual_widths;
 use cranelift_entity::EntitySet;
 use rdnac_nir::analysis::Divergence;
 use rdnac_nir::op::Props;
@@ -20,7 +21,7 @@ pub fn values_in_lanes(shader: &Shader, divergence: &Divergence) -> EntitySet<Va
                     Op::Phi | Op::CloseLoop | Op::Vec | Op::Mov | Op::QuadSwizzle => reads_lanes(),
                     op if op.is(Props::ALU) => reads_lanes() || !has_scalar_form(shader, value),
                     // The scalar cache does not see stores.
-                    op if op.is(Props::ADDRESSED) => !instr.is_pure(),
+                    op if op.is(Props::ADDRESSED) => !instr.is_pure() || instr.bits < 32,
                     op => matches!(op, Op::ImageAmd | Op::LoadBuffer),
                 };
             if needs_lanes {
@@ -37,6 +38,8 @@ pub fn values_in_lanes(shader: &Shader, divergence: &Divergence) -> EntitySet<Va
 
 fn has_scalar_form(shader: &Shader, value: Value) -> bool {
     match shader[value].op {
+        Op::U2u | Op::I2i | Op::Pack64 | Op::Unpack64X | Op::Unpack64Y => true,
+        _ if unusual_widths(shader, value).is_some() => false,
         Op::Ubfe | Op::Ibfe => shader.srcs(value)[1..].iter().all(|&src| shader.op(src) == Op::Const),
         Op::Bcsel
         | Op::B2i

@@ -19,6 +19,21 @@ const SCRATCH_LOADS: [Opcode; 4] = [scratch_load_b32, scratch_load_b64, scratch_
 const SCRATCH_STORES: [Opcode; 4] = [scratch_store_b32, scratch_store_b64, scratch_store_b96, scratch_store_b128];
 const SHARED_LOADS: [Opcode; 4] = [ds_load_b32, ds_load_b64, ds_load_b96, ds_load_b128];
 const SHARED_STORES: [Opcode; 4] = [ds_store_b32, ds_store_b64, ds_store_b96, ds_store_b128];
+/// The access of a word's opcode, for 8 or 16 bits.
+fn narrowed(opcode: Opcode, bits: u8) -> Opcode {
+    let by_size = match opcode {
+        _ if bits >= 32 => return opcode,
+        buffer_load_b32 => [buffer_load_u8, buffer_load_u16],
+        buffer_store_b32 => [buffer_store_b8, buffer_store_b16],
+        scratch_load_b32 => [scratch_load_u8, scratch_load_u16],
+        scratch_store_b32 => [scratch_store_b8, scratch_store_b16],
+        ds_load_b32 => [ds_load_u8, ds_load_u16],
+        ds_store_b32 => [ds_store_b8, ds_store_b16],
+        _ => unreachable!("`split_widths` leaves no other narrow access"),
+    };
+    by_size[usize::from(bits == 16)]
+}
+
 /// Size in words, through an address and through a descriptor.
 const SCALAR_LOADS: [(usize, Opcode, Opcode); 6] = [
     (1, s_load_b32, s_buffer_load_b32),
@@ -136,7 +151,8 @@ impl Selector<'_> {
         for first in (0..words).step_by(4) {
             let size = (words - first).min(4);
             let mut inst = part(size, def.slice(first, size), data.slice(first, size));
-            inst.mods.offset = (base + 4 * first as u32) as i32;
+            (inst.opcode, inst.mods.offset) =
+                (narrowed(inst.opcode, self.shader.accessed_bits(value)), (base + 4 * first as u32) as i32);
             self.push_access(inst, &self.shader[value], storage);
         }
     }
@@ -221,7 +237,10 @@ impl Selector<'_> {
             };
             let def = def.slice(done, size);
             let mut inst = Inst::new(
-                if is_store { SHARED_STORES } else { SHARED_LOADS }[size - 1],
+                narrowed(
+                    if is_store { SHARED_STORES } else { SHARED_LOADS }[size - 1],
+                    self.shader.accessed_bits(value),
+                ),
                 def,
                 &[address, data.slice(done, size)],
             );

@@ -12,7 +12,9 @@ mod memory;
 mod opcodes;
 mod operands;
 mod phis;
+mod scan;
 mod subgroup;
+mod widths;
 
 pub use opcodes::atomic_opcodes;
 
@@ -133,12 +135,15 @@ impl Selector<'_> {
 
     fn instruction(&mut self, at: usize, value: Value) -> Result<(), Error> {
         let instr = &self.shader[value];
-        if !matches!(instr.bits, 0 | 1 | 32) {
-            return Err(Error::Unsupported(format!("{}-bit `{}`", instr.bits, instr.op.name())));
-        }
         match instr.op {
             Op::Vec => self.place_address(value),
             Op::Mov | Op::Phi | Op::ScalarArg | Op::VectorArg => {}
+            op if op.is(Props::ALU)
+                && let Some(widths @ (to, from)) = widths::unusual_widths(self.shader, value) =>
+            {
+                let missing = || Error::Unsupported(format!("`{}` from {from} to {to} bits", op.name()));
+                self.unusual_alu(value, widths).ok_or_else(missing)?;
+            }
             op if op.is(Props::ALU) && instr.bits == 1 => self.boolean(value)?,
             op if op.is(Props::ALU) => self.alu(value)?,
             op if op.is(Props::CONTROL) => self.control_flow(at, value),
@@ -155,6 +160,7 @@ impl Selector<'_> {
             }
             Op::LoadInput | Op::LoadInterpolatedInput => self.load_input(value),
             Op::DemoteIf => self.demote(at, value),
+            Op::Reduce | Op::ClusteredReduce | Op::InclusiveScan | Op::ExclusiveScan => self.scan(value),
             Op::IsHelper => self.is_helper(value),
             _ => self.subgroup(value)?,
         }

@@ -134,7 +134,9 @@ pub enum Mask {
     WholeQuads,
     FirstLane,
     Field,
+    OrSaveExec,
     AndSaveExec,
+
     AndNotSaveExec,
 }
 
@@ -153,6 +155,7 @@ impl Mask {
             Mask::WholeQuads => [s_wqm_b32, s_wqm_b64],
             Mask::FirstLane => [s_ctz_i32_b32, s_ctz_i32_b64],
             Mask::Field => [s_bfe_u32, s_bfe_u64],
+            Mask::OrSaveExec => [s_or_saveexec_b32, s_or_saveexec_b64],
             Mask::AndSaveExec => [s_and_saveexec_b32, s_and_saveexec_b64],
             Mask::AndNotSaveExec => [s_and_not0_saveexec_b32, s_and_not0_saveexec_b64],
         };

@@ -71,7 +71,11 @@ impl Selector<'_> {
     pub(super) fn define(&mut self, value: Value) -> Operand {
         let instr = &self.shader[value];
         let bank = if self.in_lanes.contains(value) { Bank::Vector } else { Bank::Scalar };
-        let home = if instr.bits == 1 { self.new_mask() } else { self.program.new_temps(bank, instr.lanes()) };
+        let home = if instr.bits == 1 {
+            self.new_mask()
+        } else {
+            self.program.new_temps(bank, instr.lanes() << (instr.bits / 64))
+        };
         self.homes[value] = home;
         home
     }
@@ -104,14 +108,19 @@ impl Selector<'_> {
     }
 
     /// A float operand, with any negation and absolute value as modifiers.
-    pub(super) fn float_source(&mut self, mut src: Src) -> Source {
+    pub(super) fn float_source(&mut self, src: Src) -> Source {
+        self.with_modifiers(src).1
+    }
+
+    /// Also gives the value that the modifiers apply to.
+    pub(super) fn with_modifiers(&mut self, mut src: Src) -> (Src, Source) {
         let (mut neg, mut abs) = (false, false);
         while matches!(self.shader.op(src), Op::Fneg | Op::Fabs) && self.fusions.take(Pattern::SourceModifiers) {
             neg ^= self.shader.op(src) == Op::Fneg && !abs;
             abs |= self.shader.op(src) == Op::Fabs;
             src = self.shader.src(src.value(), 0);
         }
-        Source { operand: self.get(src), neg, abs }
+        (src, Source { operand: self.get(src), neg, abs })
     }
 
     /// Operand `i` of `opcode`.

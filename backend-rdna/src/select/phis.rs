@@ -114,7 +114,7 @@ impl Selector<'_> {
             self.blend(self.homes[value], inside, self.homes[value]);
         } else if self.shader[value].bits > 1 && self.in_lanes.contains(value) && !self.program.is_vector(inside) {
             let def = self.define(value);
-            self.copy(def, inside);
+            (0..def.temps().len()).for_each(|i| self.copy(def.word(i), inside.word(i)));
         } else {
             // A lane that has left keeps what its VGPRs held.
             self.homes[value] = inside;

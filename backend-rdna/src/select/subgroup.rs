@@ -25,7 +25,13 @@ impl Selector<'_> {
                 self.note_producer(value);
             }
             Op::ReadFirstInvocation => self.copy(def, x),
-            Op::ReadInvocation => {
+            Op::Shuffle if !self.program.is_vector(x) => self.copy(def, x),
+            Op::Shuffle if self.program.is_vector(def) => {
+                let (address, lane) = (self.new_vgpr(), self.get(self.shader.src(value, 1)));
+                self.valu(Opcode::v_lshlrev_b32, address, &[Operand::Const(2).into(), lane.into()]);
+                self.emit(Opcode::ds_bpermute_b32, def, &[address, x]);
+            }
+            Op::ReadInvocation | Op::Shuffle => {
                 let lane = match self.scalar(self.shader.src(value, 1)) {
                     Operand::Const(lane) => Operand::Const(lane % 64),
                     lane => lane,

@@ -2,11 +2,11 @@
 
 use super::Translator;
 use super::value::Val;
-use crate::error::{Result, invalid};
+use crate::error::{Result, invalid, unsupported};
 use crate::module::Inst;
 use rdnac_nir::op::Props;
 use rdnac_nir::{Flags, Instr, Op, Src};
-use rspirv::spirv::{FPFastMathMode, Op as Spv};
+use rspirv::spirv::{FPFastMathMode, FPRoundingMode, Op as Spv};
 
 /// The restrictions that an `FPFastMathMode` mask leaves in place.
 pub fn fast_math(mask: u32) -> Flags {
@@ -121,8 +121,16 @@ impl<'b> Translator<'b> {
         for (i, input) in inputs.iter().enumerate() {
             let src = self.src(inst, first + i)?;
             // Counts and exponents may have any width in SPIR-V.
-            let src =
-                if input.bits == Some(32) && !op.info().is_float() { self.b.convert(Op::U2u, 32, src) } else { src };
+            let src = match input.bits {
+                Some(32) if op == Op::Ldexp && self.b.bits(src) == 64 => {
+                    let lowered = self.b.alu_imm(Op::Imin, src, i32::MAX as u64);
+                    let clamped = self.b.alu_imm(Op::Imax, lowered, i32::MIN as u64);
+                    self.b.convert(Op::I2i, 32, clamped)
+                }
+                Some(32) if op == Op::Ldexp => self.b.convert(Op::I2i, 32, src),
+                Some(32) if !op.info().is_float() => self.b.convert(Op::U2u, 32, src),
+                _ => src,
+            };
             let bits = input.bits.unwrap_or_else(|| *shared_bits.get_or_insert(self.b.bits(src)));
             if self.b.bits(src) != bits || (src.lanes() != 1 && src.lanes() != ty.lanes()) {
                 return Err(invalid!("the operands of %{} do not have matching types", inst.word(1)?));
@@ -134,7 +142,43 @@ impl<'b> Translator<'b> {
             self.b.flags &= Flags::NO_WRAP;
         }
         let srcs = &srcs[..inputs.len()];
-        Ok(if op.is(Props::CONVERSION) { self.b.convert(op, ty.bits(), srcs[0]) } else { self.b.alu(op, srcs) })
+        if op.is(Props::CONVERSION) {
+            let is_directed =
+                self.decorations.of(inst.word(1)?).rounding.is_some_and(|mode| mode != FPRoundingMode::RTE as u32);
+            return if is_directed {
+                self.round_toward_zero(inst, op, ty.bits(), srcs[0])
+            } else {
+                Ok(self.b.convert(op, ty.bits(), srcs[0]))
+            };
+        }
+        let result = self.b.alu(op, srcs);
+        // So may the results that count bits.
+        Ok(if op.info().output.bits == Some(32) && !op.info().is_float() {
+            self.b.convert(Op::I2i, ty.bits(), result)
+        } else {
+            result
+        })
+    }
+
+    /// Vulkan allows `FPRoundingMode` only on conversions to half floats, and only to nearest or toward zero.
+    fn round_toward_zero(&mut self, inst: Inst, op: Op, bits: u8, src: Src) -> Result<Src> {
+        let mode = self.decorations.of(inst.word(1)?).rounding;
+        if (mode, op, bits, self.b.bits(src)) != (Some(FPRoundingMode::RTZ as u32), Op::F2f, 16, 32) {
+            return Err(unsupported!("the rounding mode of %{}", inst.word(1)?));
+        }
+        let packed = self.b.alu(Op::PackHalfRtz, &[src, src]);
+        Ok(self.b.convert(Op::U2u, 16, packed))
+    }
+
+    fn bitcast(&mut self, inst: Inst) -> Result<Src> {
+        let (src, ty) = (self.src(inst, 2)?, self.ty(inst.word(0)?)?);
+        let sizes = [(self.b.bits(src), src.lanes()), (ty.bits(), ty.lanes())]
+            .map(|(bits, lanes)| usize::from(bits / 8) * lanes);
+        if sizes[0] != sizes[1] || sizes[0] == 0 {
+            return Err(invalid!("%{} is a bit cast between types of different sizes", inst.word(1)?));
+        }
+        self.b.flags = Flags::empty();
+        Ok(self.b.bitcast(src, ty.bits()))
     }
 
     pub(super) fn alu(&mut self, op: Spv, inst: Inst<'b>) -> Result<bool> {
@@ -168,7 +212,7 @@ impl<'b> Translator<'b> {
             Spv::ISubBorrow => return self.pair(inst, Op::Isub, Op::UsubBorrow),
             Spv::UMulExtended => return self.pair(inst, Op::Imul, Op::UmulHigh),
             Spv::SMulExtended => return self.pair(inst, Op::Imul, Op::ImulHigh),
-            Spv::Bitcast => self.src(inst, 2)?,
+            Spv::Bitcast => self.bitcast(inst)?,
             Spv::DPdx | Spv::DPdxCoarse | Spv::DPdxFine => self.derivative(inst, Op::Ddx, op == Spv::DPdxFine)?,
             Spv::DPdy | Spv::DPdyCoarse | Spv::DPdyFine => self.derivative(inst, Op::Ddy, op == Spv::DPdyFine)?,
             Spv::Fwidth | Spv::FwidthCoarse | Spv::FwidthFine => {
@@ -217,8 +261,10 @@ impl<'b> Translator<'b> {
 
     fn derivative(&mut self, inst: Inst, op: Op, fine: bool) -> Result<Src> {
         let src = self.src(inst, 2)?;
-        let instr = Instr::new(op, self.b.bits(src), 1).with_imm([fine.into()]);
-        self.set_flags(inst, instr.bits)?;
-        Ok(self.b.vec_of(src.lanes(), |b, i| b.emit(instr, &[src.lane(i)])))
+        let (instr, bits) = (Instr::new(op, 32, 1).with_imm([fine.into()]), self.b.bits(src));
+        self.set_flags(inst, bits)?;
+        let src = self.b.convert(Op::F2f, 32, src);
+        let slopes = self.b.vec_of(src.lanes(), |b, i| b.emit(instr, &[src.lane(i)]));
+        Ok(self.b.convert(Op::F2f, bits, slopes))
     }
 }

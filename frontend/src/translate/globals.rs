@@ -120,7 +120,7 @@ impl<'b> Translator<'b> {
     fn declare_type(&mut self, op: Spv, inst: Inst) -> Result<()> {
         let id = inst.word(0)?;
         let width = || match inst.word(1)? {
-            32 => Ok(32),
+            bits @ (8 | 16 | 32 | 64) => Ok(bits as u8),
             bits => Err(unsupported!("{bits}-bit types")),
         };
         let count =
@@ -129,6 +129,9 @@ impl<'b> Translator<'b> {
             Spv::TypeVoid | Spv::TypeFunction => Kind::NoValue,
             Spv::TypeBool => Kind::Scalar(Numeric::Uint, 1),
             Spv::TypeInt => Kind::Scalar(if inst.word(2)? != 0 { Numeric::Sint } else { Numeric::Uint }, width()?),
+            Spv::TypeFloat if inst.operands.len() > 2 || inst.word(1)? == 8 => {
+                return Err(unsupported!("floats that are not IEEE 754's"));
+            }
             Spv::TypeFloat => Kind::Scalar(Numeric::Float, width()?),
             Spv::TypeVector | Spv::TypeMatrix => match (op, self.ty(inst.word(1)?)?) {
                 (Spv::TypeVector, part @ Type { kind: Kind::Scalar(..), .. }) => Kind::Vector(part, count()?),

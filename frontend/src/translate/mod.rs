@@ -4,6 +4,8 @@ mod alu;
 mod built_ins;
 mod composite;
 mod control_flow;
+mod dot_product;
+mod exchange;
 mod globals;
 mod glsl;
 mod image;
@@ -101,6 +103,7 @@ impl Module<'_> {
             rounds_to_even: false,
         };
         translator.globals()?;
+        translator.zero_shared_memory();
         if translator.entry_function()? {
             translator.store_outputs()?;
         }
@@ -129,8 +132,16 @@ impl<'b> Translator<'b> {
             Spv::Nop | Spv::AssumeTrueKHR => Ok(()),
             _ => {
                 // Each family says whether the instruction was its own.
-                let families =
-                    [Self::alu, Self::composite, Self::matrix, Self::image, Self::synchronization, Self::subgroup];
+                let families = [
+                    Self::alu,
+                    Self::composite,
+                    Self::matrix,
+                    Self::image,
+                    Self::synchronization,
+                    Self::subgroup,
+                    Self::exchange,
+                    Self::dot_product,
+                ];
                 for family in families {
                     if family(self, op, inst)? {
                         return Ok(());

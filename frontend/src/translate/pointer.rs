@@ -130,7 +130,8 @@ impl<'b> Translator<'b> {
         }
         let is_interface =
             matches!(class, StorageClass::Input | StorageClass::Output) && self.entry.interface.contains(&id);
-        if is_interface || (class == StorageClass::Private && inst.operands.len() > 3) {
+        if is_interface || (matches!(class, StorageClass::Private | StorageClass::Workgroup) && inst.operands.len() > 3)
+        {
             return self.variable(inst);
         }
         self.define(id, super::value::Def::Variable(self.arena.alloc(inst)))
@@ -142,10 +143,13 @@ impl<'b> Translator<'b> {
         let decorated = self.decorations.of(id);
         let pointer = match class {
             StorageClass::Function | StorageClass::Private => self.new_local(ty)?,
+            StorageClass::Input | StorageClass::Output if !matches!(ty.bit_range, (1 | 32, 1 | 32)) => {
+                return Err(unsupported!("inputs and outputs that are not 32 bits wide"));
+            }
             StorageClass::Input => self.declare_input(ty, &decorated)?,
             StorageClass::Output => self.declare_output(ty, &decorated)?,
             StorageClass::PushConstant => Pointer::new(Space::PushConstant, ty),
-            StorageClass::Workgroup if inst.operands.len() > 3 => return Err(unsupported!("zeroed workgroup memory")),
+
             StorageClass::Workgroup => {
                 // Aligning large variables lets their accesses be wide.
                 let offset = self.b.info.shared_bytes.next_multiple_of(if ty.bytes >= 16 { 16 } else { ty.align });
@@ -160,7 +164,7 @@ impl<'b> Translator<'b> {
             }
             _ => return Err(unsupported!("storage class {class:?}")),
         };
-        if inst.operands.len() > 3 {
+        if inst.operands.len() > 3 && class != StorageClass::Workgroup {
             let initial = self.operand(inst, 3)?;
             self.store(pointer, initial)?;
         }

@@ -82,13 +82,10 @@ impl<'b> Translator<'b> {
 
     /// Reads `value` in one invocation, or in the first active one.
     fn broadcast(&mut self, value: Src, invocation: Src) -> Src {
-        let is_bool = self.b.bits(value) == 1;
-        let words = if is_bool { self.b.convert(Op::B2i, 32, value) } else { value };
-        let read = self.b.vec_of(value.lanes(), |b, i| match invocation.get() {
-            Some(invocation) => b.emit(Instr::new(Op::ReadInvocation, 32, 1), &[words.lane(i), invocation]),
-            None => b.emit(Instr::new(Op::ReadFirstInvocation, 32, 1), &[words.lane(i)]),
-        });
-        if is_bool { self.b.alu_imm(Op::Ine, read, 0) } else { read }
+        super::exchange::by_words(&mut self.b, value, |b, word| match invocation.get() {
+            Some(invocation) => b.emit(Instr::new(Op::ReadInvocation, 32, 1), &[word, invocation]),
+            None => b.emit(Instr::new(Op::ReadFirstInvocation, 32, 1), &[word]),
+        })
     }
 
     /// The two words of a ballot operand that can hold invocations.

@@ -3,7 +3,7 @@
 use super::Translator;
 use super::pointer::Space;
 use super::value::Val;
-use crate::error::{Result, invalid};
+use crate::error::{Result, invalid, unsupported};
 use crate::module::Inst;
 use rdnac_nir::op::index::{Atomic, Scope, semantics};
 use rdnac_nir::{Flags, Instr, Op, Src};
@@ -22,6 +22,9 @@ fn atomic_operation(op: Spv) -> Option<Atomic> {
         Spv::AtomicXor => Atomic::Ixor,
         Spv::AtomicExchange => Atomic::Xchg,
         Spv::AtomicCompareExchange => Atomic::Cmpxchg,
+        Spv::AtomicFAddEXT => Atomic::Fadd,
+        Spv::AtomicFMinEXT => Atomic::Fmin,
+        Spv::AtomicFMaxEXT => Atomic::Fmax,
         _ => return None,
     })
 }
@@ -53,6 +56,24 @@ impl<'b> Translator<'b> {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+
+    /// Clears the shared memory that exists before the code starts, which is that of the variables with initializers.
+    pub(super) fn zero_shared_memory(&mut self) {
+        const CHUNK: u32 = 16;
+        let bytes = self.b.info.shared_bytes.next_multiple_of(CHUNK);
+        if bytes == 0 {
+            return;
+        }
+        self.b.info.shared_bytes = bytes;
+        let (own, zeros) = (self.system_value(Op::LocalInvocationIndex, 0), self.b.u32(0).splat(4));
+        let offset = self.b.alu_imm(Op::Imul, own, CHUNK.into());
+        for base in (0..bytes).step_by((CHUNK * self.b.info.invocations()) as usize) {
+            let is_inside = self.b.alu_imm(Op::Ult, offset, (bytes - base).into());
+            let store = Instr::effect(Op::StoreShared).with_imm([base, CHUNK]);
+            self.b.if_then(is_inside, |b| b.push(store, &[Src::NONE, offset, zeros]));
+        }
+        self.barrier(Scope::Workgroup, Scope::Workgroup, semantics::ACQUIRE | semantics::RELEASE | semantics::SHARED);
     }
 
     fn scope(&self, inst: Inst, at: usize) -> Result<Scope> {
@@ -88,6 +109,9 @@ impl<'b> Translator<'b> {
     fn atomic(&mut self, op: Spv, inst: Inst<'b>) -> Result<()> {
         let at = if op == Spv::AtomicStore { 0 } else { 2 };
         let mut pointer = self.pointer(inst, at)?;
+        if pointer.ty.bits() != 32 {
+            return Err(unsupported!("{}-bit atomics", pointer.ty.bits()));
+        }
         pointer.flags |= Flags::COHERENT | Flags::VOLATILE;
         let (scope, mut semantics) = self.ordering(inst, at + 1)?;
         semantics |= if matches!(pointer.space, Space::Shared) { semantics::SHARED } else { semantics::GLOBAL };

@@ -15,7 +15,7 @@ use rdnac_nir::interpreter::{Call, Environment, Interpreter, Lane, Stop};
 use rdnac_nir::op::Props;
 use rdnac_nir::op::index::memory::{COMPARE, DATA, OFFSET, RESOURCE};
 use rdnac_nir::op::index::{self, Part};
-use rdnac_nir::{Flags, Op, Shader};
+use rdnac_nir::{Flags, Op, Shader, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Shared and scratch memory get addresses of their own, below all of [`Memory`]'s.
@@ -76,6 +76,10 @@ pub(super) struct World<'a, 'e> {
     who: Accessor,
     /// The words of shared and scratch memory that the current workgroup has defined.
     on_chip: FxHashMap<u64, u32>,
+    /// The bits of those words that narrow stores have yet to fill.
+    unfilled: FxHashMap<u64, u32>,
+    /// Races are looked for in units of this many bytes.
+    granule: usize,
     written: FxHashSet<u64>,
     undefined: FxHashSet<u64>,
     pub met_undefined: bool,
@@ -92,7 +96,8 @@ pub(super) fn interpret(
 ) -> Result<Effects, Stop> {
     let (set_table, [width, height, depth]) = (resources.write_sets(&setting.launch.bindings), resources.groups);
     let constant_data = resources.memory.allocate("the constant data", shader.constant_data.clone());
-    let (group, who, on_chip, written, undefined, met_undefined) = Default::default();
+    let (group, who, on_chip, unfilled, written, undefined, met_undefined) = Default::default();
+    let is_narrow = |&value: &Value| shader[value].op.is(Props::ADDRESSED) && shader.accessed_bits(value) < 32;
     let mut world = World {
         resources,
         setting,
@@ -102,6 +107,8 @@ pub(super) fn interpret(
         group,
         who,
         on_chip,
+        unfilled,
+        granule: if shader.body.iter().any(is_narrow) { 1 } else { 4 },
         written,
         undefined,
         met_undefined,
@@ -111,6 +118,7 @@ pub(super) fn interpret(
     for index in 0..width * height * depth {
         (world.group, world.who.group) = ([index % width, index / width % height, index / width / height], index);
         world.on_chip.clear();
+        world.unfilled.clear();
         if let Some(exploration) = &mut world.exploration {
             exploration.shared_races = Races::default();
         }
@@ -122,6 +130,12 @@ pub(super) fn interpret(
 
 pub(super) fn operand(call: &Call, i: usize, lane: usize) -> Option<u32> {
     call.operand(i, lane).map(|value| value as u32)
+}
+
+/// The word that holds these bytes, and their shift and mask in it.
+fn place_in_word(address: u64, bytes: u64) -> (u64, u64, u32) {
+    let shift = address % 4 * 8;
+    (address & !3, shift, u32::MAX >> (32 - 8 * bytes) << shift)
 }
 
 fn window(pointer: u32) -> u64 {
@@ -267,9 +281,7 @@ impl World<'_, '_> {
 
     fn access(&mut self, call: &Call, result: &mut [Lane]) -> Result<(), Stop> {
         let (instr, data) = (call.instr, call.shader.src(call.value, DATA));
-        if (if data.is_some() { call.shader.bits(data) } else { instr.bits }) != 32 {
-            return Err(Stop::Unsupported("an access that is not of 32-bit words"));
-        }
+        let bytes = u64::from(call.shader.accessed_bits(call.value) / 8);
         let (start, size, is_checked) = self.region(call)?;
         let Some(offset) = operand(call, OFFSET, 0) else {
             self.met_undefined = true;
@@ -281,21 +293,21 @@ impl World<'_, '_> {
             false => u64::from(offset) + u64::from(instr.base()),
         };
         for lane in 0..result.len().max(data.lanes()) {
-            let offset = offset + 4 * lane as u64;
-            let (address, is_inside) = (start + offset, offset + 4 <= size);
+            let offset = offset + bytes * lane as u64;
+            let (address, is_inside) = (start + offset, offset + bytes <= size);
             let loaded = match instr.op {
                 _ if !is_inside && is_checked && self.setting.robust => Some(0),
                 _ if !is_inside && is_checked && !data.is_some() => None,
-                _ if !is_inside || !address.is_multiple_of(4) => return Err(Stop::OutOfBounds),
-                Op::SsboAtomic | Op::SharedAtomic => {
-                    self.atomic(call, address, atomic_of(instr.imm[2].into()), [DATA, COMPARE].map(|i| (i, 0)))?
-                }
-                _ if data.is_some() => self.store(address, operand(call, DATA, lane)).map(|()| Some(0))?,
-                _ => self.load(call, lane, address)?,
+                _ if !is_inside || !address.is_multiple_of(bytes.min(4)) => return Err(Stop::OutOfBounds),
+                Op::SsboAtomic | Op::SharedAtomic => self
+                    .atomic(call, address, atomic_of(instr.imm[2].into()), [DATA, COMPARE].map(|i| (i, 0)))?
+                    .map(u64::from),
+                _ if data.is_some() => self.store_scalar(address, bytes, call.operand(DATA, lane)).map(|()| Some(0))?,
+                _ => self.load_scalar(call, lane, address, bytes)?,
             };
             self.met_undefined |= loaded.is_none();
             if let Some(result) = result.get_mut(lane) {
-                *result = loaded.map(u64::from);
+                *result = loaded;
             }
         }
         Ok(())
@@ -311,6 +323,7 @@ impl World<'_, '_> {
     fn poke(&mut self, address: u64, word: Option<u32>) {
         self.met_undefined |= word.is_none();
         if address < GLOBAL {
+            self.unfilled.remove(&address);
             match word {
                 Some(word) => self.on_chip.insert(address, word),
                 None => self.on_chip.remove(&address),
@@ -326,6 +339,14 @@ impl World<'_, '_> {
     }
 
     pub fn record(&mut self, address: u64, access: Access) -> Result<(), Stop> {
+        self.record_bytes(address, 4, access)
+    }
+
+    fn record_bytes(&mut self, first: u64, bytes: u64, access: Access) -> Result<(), Stop> {
+        (first..first + bytes).step_by(self.granule).try_for_each(|address| self.record_unit(address, access))
+    }
+
+    fn record_unit(&mut self, address: u64, access: Access) -> Result<(), Stop> {
         match &mut self.exploration {
             Some(exploration) if address < SCRATCH => exploration.shared_races.record(address, access, self.who),
             Some(exploration) if address >= GLOBAL => exploration.global_races.record(address, access, self.who),
@@ -347,18 +368,46 @@ impl World<'_, '_> {
             false => Role::Float,
         };
         exploration.inputs.entry(address).or_insert_with(|| {
-            let word = exploration.source.word(address, role);
+            let mut word = exploration.source.word(address, role);
+            if call.instr.bits == 16 && matches!(role, Role::Float) {
+                // Two half floats of a magnitude between 0.5 and 1.
+                word = (word ^ word << 16) & 0x83ff_83ff | 0x3800_3800;
+            }
             self.resources.memory.write_number(address, 4, word.into()).expect("the access is in bounds");
             word
         });
     }
 
-    fn load(&mut self, call: &Call, lane: usize, address: u64) -> Result<Option<u32>, Stop> {
-        self.make_up(call, lane, address);
-        if matches!(call.instr.op, Op::LoadSsbo | Op::LoadShared) {
-            self.record(address, Access::Read)?;
+    fn load_scalar(&mut self, call: &Call, lane: usize, address: u64, bytes: u64) -> Result<Lane, Stop> {
+        if bytes == 8 {
+            let (low, high) =
+                (self.load_scalar(call, lane, address, 4)?, self.load_scalar(call, lane, address + 4, 4)?);
+            return Ok(low.zip(high).map(|(low, high)| high << 32 | low));
         }
-        Ok(self.peek(address))
+        let (word, shift, mask) = place_in_word(address, bytes);
+        self.make_up(call, lane, word);
+        if matches!(call.instr.op, Op::LoadSsbo | Op::LoadShared) {
+            self.record_bytes(address, bytes, Access::Read)?;
+        }
+        let is_filled = self.unfilled.get(&word).is_none_or(|unfilled| unfilled & mask == 0);
+        Ok(self.peek(word).filter(|_| is_filled).map(|word| ((word & mask) >> shift).into()))
+    }
+
+    fn store_scalar(&mut self, address: u64, bytes: u64, value: Lane) -> Result<(), Stop> {
+        if bytes >= 4 {
+            let word = |i: u64| value.map(|value| (value >> (32 * i)) as u32);
+            return (0..bytes / 4).try_for_each(|i| self.store(address + 4 * i, word(i)));
+        }
+        let (word, shift, mask) = place_in_word(address, bytes);
+        let (old, unfilled) = match self.peek(word) {
+            None if word < GLOBAL => (Some(0), u32::MAX),
+            old => (old, self.unfilled.get(&word).copied().unwrap_or(0)),
+        };
+        let new = old.zip(value).map(|(old, value)| old & !mask | (value as u32) << shift);
+        self.record_bytes(address, bytes, Access::Write { changes: old != new })?;
+        self.poke(word, new);
+        self.unfilled.extend((unfilled & !mask != 0).then_some((word, unfilled & !mask)));
+        Ok(())
     }
 
     pub fn store(&mut self, address: u64, word: Option<u32>) -> Result<(), Stop> {

@@ -32,6 +32,18 @@ const SUPPORTED: &[&str] = &[
     "shaderCullDistance",
     "vertexPipelineStoresAndAtomics",
     "wideLines",
+    "shaderFloat64",
+    "shaderInt16",
+    "shaderInt64",
+    "Float16Int8Features.shaderFloat16",
+    "Float16Int8Features.shaderInt8",
+    "Storage8BitFeatures.storageBuffer8BitAccess",
+    "Storage8BitFeatures.uniformAndStorageBuffer8BitAccess",
+    "Storage8BitFeatures.storagePushConstant8",
+    "Storage16BitFeatures.storageBuffer16BitAccess",
+    "Storage16BitFeatures.uniformAndStorageBuffer16BitAccess",
+    "Storage16BitFeatures.storagePushConstant16",
+    "ShaderSubgroupExtendedTypesFeatures.shaderSubgroupExtendedTypes",
     "shaderImageGatherExtended",
     "shaderResourceMinLod",
     "shaderStorageImageExtendedFormats",
@@ -47,6 +59,11 @@ const SUPPORTED: &[&str] = &[
     "SubgroupSupportedOperations.basic",
     "SubgroupSupportedOperations.vote",
     "SubgroupSupportedOperations.ballot",
+    "SubgroupSupportedOperations.arithmetic",
+    "SubgroupSupportedOperations.clustered",
+    "SubgroupSupportedOperations.quad",
+    "SubgroupSupportedOperations.shuffle",
+    "SubgroupSupportedOperations.shuffleRelative",
     "SubgroupSupportedStages.compute",
     "SubgroupSupportedStages.fragment",
     "SubgroupSupportedStages.vertex",
@@ -62,13 +79,19 @@ const SUPPORTED: &[&str] = &[
     "VK_EXT_shader_subgroup_ballot",
     "VK_EXT_shader_subgroup_vote",
     "VK_EXT_subgroup_size_control",
+    "VK_KHR_16bit_storage",
+    "VK_KHR_8bit_storage",
     "VK_KHR_get_physical_device_properties2",
     "VK_KHR_relaxed_block_layout",
     "VK_KHR_shader_draw_parameters",
     "VK_KHR_shader_expect_assume",
+    "VK_KHR_shader_float16_int8",
     "VK_KHR_shader_float_controls",
     "VK_KHR_shader_float_controls2",
+    "VK_KHR_shader_integer_dot_product",
     "VK_KHR_shader_non_semantic_info",
+    "VK_KHR_shader_subgroup_extended_types",
+    "VK_KHR_shader_subgroup_rotate",
     "VK_KHR_shader_subgroup_uniform_control_flow",
     "VK_KHR_shader_terminate_invocation",
     "VK_KHR_spirv_1_4",
@@ -193,7 +216,11 @@ impl Bound {
             return Err(DeviceError::Unsupported(format!("more than {PUSH_CONSTANT_BYTES} bytes of push constants")));
         }
         let mut resources = Resources::new(groups, push_constants);
-        let allocate = |(i, bytes): (usize, &Vec<u8>)| resources.memory.allocate(&format!("buffer {i}"), bytes.clone());
+        let allocate = |(i, bytes): (usize, &Vec<u8>)| {
+            resources
+                .memory
+                .allocate(&format!("buffer {i}"), [bytes, &[0; 3][..bytes.len().wrapping_neg() % 4]].concat())
+        };
         let addresses: Vec<u64> = buffers.iter().enumerate().map(allocate).collect();
         for bound in bindings {
             let elements = bound.descriptors.iter().map(|element| encode(element, &addresses, buffers));
@@ -204,7 +231,10 @@ impl Bound {
 
     fn read_back(self, buffers: &mut [Vec<u8>]) {
         for (bytes, address) in buffers.iter_mut().zip(self.addresses) {
-            bytes.copy_from_slice(self.resources.memory.rest_of_region(address).expect("the buffer was allocated"));
+            let size = bytes.len();
+            bytes.copy_from_slice(
+                &self.resources.memory.rest_of_region(address).expect("the buffer was allocated")[..size],
+            );
         }
     }
 }
@@ -238,7 +268,8 @@ fn descriptor_type(kind: DescriptorKind) -> DescriptorType {
 fn encode(descriptor: &amber::Descriptor, addresses: &[u64], contents: &[Vec<u8>]) -> Result<Descriptor, DeviceError> {
     Ok(match *descriptor {
         amber::Descriptor::Buffer { buffer, offset, range } => {
-            BufferDescriptor::raw(addresses[buffer] + offset as u64, range as u32).into()
+            // As RADV does, so that a narrow value can be read with its whole word.
+            BufferDescriptor::raw(addresses[buffer] + offset as u64, range.next_multiple_of(4) as u32).into()
         }
         amber::Descriptor::TexelBuffer { buffer, ref format } => {
             let count = (contents[buffer].len() / format.texel_size()) as u32;

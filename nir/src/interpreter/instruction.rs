@@ -15,6 +15,10 @@ impl Subgroup<'_> {
             self.helpers |= demoted;
             return Ok(());
         }
+        if matches!(instr.op, Op::Reduce | Op::ClusteredReduce | Op::InclusiveScan | Op::ExclusiveScan) {
+            self.scan(value);
+            return Ok(());
+        }
         let mut result = [None; 16];
         let result = &mut result[..instr.lanes()];
         for slot in slots_of(self.active) {
@@ -111,7 +115,7 @@ impl Subgroup<'_> {
                 Op::VoteAny => self.mask(srcs[0]).map(|mask| (mask != 0).into()),
                 Op::Ballot => self.mask(srcs[0]).map(|mask| mask >> (32 * i) & 0xffff_ffff),
                 Op::ReadFirstInvocation => self.read(srcs[0].lane(i), first_active),
-                Op::ReadInvocation => {
+                Op::ReadInvocation | Op::Shuffle => {
                     self.read(srcs[1], slot).and_then(|other| self.read_active(srcs[0].lane(i), other as usize))
                 }
                 Op::Mbcnt => (|| {

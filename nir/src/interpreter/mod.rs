@@ -7,6 +7,7 @@
 //! when it decides a branch.
 
 mod instruction;
+mod scan;
 mod subgroup;
 
 use crate::analysis::Structure;

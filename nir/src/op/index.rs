@@ -1,5 +1,6 @@
 //! What the constant indices and operand positions of intrinsics mean.
 
+use crate::Op;
 use strum::{FromRepr, VariantNames};
 
 macro_rules! index_enums {
@@ -20,6 +21,9 @@ macro_rules! index_enums {
 
 index_enums! {
     Atomic { Iadd, Isub, Imin, Umin, Imax, Umax, Iand, Ior, Ixor, Xchg, Cmpxchg, Fadd, Fmin, Fmax }
+
+    /// The operation of a subgroup reduction or scan.
+    Combiner { Iadd, Imul, Imin, Umin, Imax, Umax, Iand, Ior, Ixor, Fadd, Fmul, Fmin, Fmax }
 
     Dim { D1, D2, D3, Cube, Buffer, Multisampled }
 
@@ -47,6 +51,7 @@ index_enums! {
 pub fn value_names(index: &str) -> &'static [&'static str] {
     match index {
         "atomic" => Atomic::VARIANTS,
+        "combiner" => Combiner::VARIANTS,
         "dim" => Dim::VARIANTS,
         "part" => Part::VARIANTS,
         "execution" | "scope" => Scope::VARIANTS,
@@ -54,6 +59,27 @@ pub fn value_names(index: &str) -> &'static [&'static str] {
         "kind" => Numeric::VARIANTS,
         "access" => ImageAccess::VARIANTS,
         _ => &[],
+    }
+}
+
+impl Combiner {
+    pub fn op(self) -> Op {
+        use Op::*;
+        [Iadd, Imul, Imin, Umin, Imax, Umax, Iand, Ior, Ixor, Fadd, Fmul, Fmin, Fmax][self as usize]
+    }
+
+    /// The 32-bit value that changes nothing.
+    pub fn identity(self) -> u32 {
+        match self {
+            Combiner::Iadd | Combiner::Umax | Combiner::Ior | Combiner::Ixor | Combiner::Fadd => 0,
+            Combiner::Imul => 1,
+            Combiner::Imin => i32::MAX.cast_unsigned(),
+            Combiner::Imax => i32::MIN.cast_unsigned(),
+            Combiner::Umin | Combiner::Iand => u32::MAX,
+            Combiner::Fmul => 1f32.to_bits(),
+            Combiner::Fmin => f32::INFINITY.to_bits(),
+            Combiner::Fmax => f32::NEG_INFINITY.to_bits(),
+        }
     }
 }
 

@@ -164,3 +164,8 @@ pub(super) fn by_cube_face<S: Scalar>(x: S, y: S, z: S, faces: [S; 6]) -> S {
     let z_major = x.fabs().fle(z.fabs()) & y.fabs().fle(z.fabs());
     z_major.select(side(z, 4), x.fabs().fle(y.fabs()).select(side(y, 2), side(x, 0)))
 }
+
+pub fn dot_of_bytes<S: Scalar>(a: S, b: S, addend: S, signed: [bool; 2]) -> S {
+    let byte = |word: S, i: i64, signed: bool| extract(word, word.int(8 * i), word.int(8), signed);
+    (0..4).fold(addend, |sum, i| sum + byte(a, i, signed[0]) * byte(b, i, signed[1]))
+}

@@ -181,6 +181,10 @@ opcodes! {
         ExtractU16 "extract_u16" (a: I, b: I) -> I = extract(a, b * b.int(16), b.int(16), false);
         ExtractI16 "extract_i16" (a: I, b: I) -> I = extract(a, b * b.int(16), b.int(16), true);
 
+        Udot4x8 "udot_4x8_uadd" (a: I32, b: I32, c: I32) -> I32 [COMMUTATIVE] = dot_of_bytes(a, b, c, [false, false]);
+        Sdot4x8 "sdot_4x8_iadd" (a: I32, b: I32, c: I32) -> I32 [COMMUTATIVE] = dot_of_bytes(a, b, c, [true, true]);
+        Sudot4x8 "sudot_4x8_iadd" (a: I32, b: I32, c: I32) -> I32 = dot_of_bytes(a, b, c, [true, false]);
+
         F2f "f2f" (a: F) -> F [CONVERSION] = a.float_to_float(bits, NearestEven);
         F2i "f2i" (a: F) -> I [CONVERSION] = a.float_to_int(bits, true);
         F2u "f2u" (a: F) -> I [CONVERSION] = a.float_to_int(bits, false);
@@ -318,6 +322,12 @@ opcodes! {
         ReadFirstInvocation "read_first_invocation" [UNIFORM CONVERGENT];
         /// (value, uniform invocation)
         ReadInvocation "read_invocation" [UNIFORM CONVERGENT];
+        /// (value, invocation)
+        Shuffle "shuffle" [CONVERGENT];
+        Reduce "reduce" [UNIFORM CONVERGENT] (combiner);
+        ClusteredReduce "clustered_reduce" [DIVERGENT CONVERGENT] (combiner, cluster);
+        InclusiveScan "inclusive_scan" [DIVERGENT CONVERGENT] (combiner);
+        ExclusiveScan "exclusive_scan" [DIVERGENT CONVERGENT] (combiner);
         /// (mask in two lanes, addend): adds the number of set bits that belong to lower invocations.
         Mbcnt "mbcnt_amd" [PURE DIVERGENT];
 

@@ -12,6 +12,14 @@ use wildmatch::WildMatch;
 
 pub static BUILT_IN: RuleSet = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
 
+/// The combinations of the options that a shader sets for itself.
+const SHADER_OPTIONS: [TargetOptions; 4] = [
+    TargetOptions::empty(),
+    TargetOptions::FLUSH_DENORMS,
+    TargetOptions::SPLIT_WIDTHS,
+    TargetOptions::FLUSH_DENORMS.union(TargetOptions::SPLIT_WIDTHS),
+];
+
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum RuleError {
     #[error("no rule is named `{pattern}`{hint}")]
@@ -36,8 +44,8 @@ pub struct RuleOptions {
 pub struct Rules {
     pub set: Cow<'static, RuleSet>,
     pub(crate) optimizes: bool,
-    /// Without and with flushed denormals, and for each phase: a bit for each variant in the set's index.
-    enabled: [[Vec<u64>; 3]; 2],
+    /// For each of [`SHADER_OPTIONS`] and each phase: a bit for each variant in the set's index.
+    enabled: [[Vec<u64>; 3]; 4],
     /// By rule. A disabled rule is matched like any other and then ignored, so that disabling one that never fires
     /// cannot change anything.
     is_disabled: Vec<bool>,
@@ -58,12 +66,12 @@ impl Rules {
             }
             for (rule, is_disabled) in matched {
                 *is_disabled = true;
-                if rule.required && set.applies(rule, options.target) {
+                if rule.required && set.applies(rule, options.target | TargetOptions::SPLIT_WIDTHS) {
                     return Err(RuleError::Required { pattern: pattern.clone(), rule: set.name(rule).into() });
                 }
             }
         }
-        let mut enabled = [[(); 3]; 2].map(|phases| phases.map(|()| vec![0; set.index.variants.len().div_ceil(64)]));
+        let mut enabled = [[(); 3]; 4].map(|phases| phases.map(|()| vec![0; set.index.variants.len().div_ceil(64)]));
         let mut reads_uses = [false; 3];
         for (i, variant) in set
             .index
@@ -73,7 +81,7 @@ impl Rules {
             .filter(|(_, variant)| set.rules[variant.rule as usize].required || !options.only_required)
         {
             let rule = &set.rules[variant.rule as usize];
-            for (enabled, mode) in enabled.iter_mut().zip([TargetOptions::empty(), TargetOptions::FLUSH_DENORMS]) {
+            for (enabled, mode) in enabled.iter_mut().zip(SHADER_OPTIONS) {
                 enabled[rule.phase as usize][i / 64] |= u64::from(set.applies(rule, options.target | mode)) << (i % 64);
             }
             let mut roles = set.nodes_of(rule).iter().filter_map(|node| Some(node.condition?.role()));

@@ -40,7 +40,9 @@ struct Search<'a> {
 
 impl<'a> Matcher<'a> {
     pub fn new(rules: &'a Rules, phase: Phase, shader: &Shader) -> Self {
-        let enabled = &rules.enabled[usize::from(shader.info.denorms.contains(&DenormMode::Flush))][phase as usize];
+        let own_options =
+            usize::from(shader.info.denorms.contains(&DenormMode::Flush)) + 2 * usize::from(shader.info.splits_widths);
+        let enabled = &rules.enabled[own_options][phase as usize];
         let found =
             Match { rule: 0, variables: [Src::NONE; MAX_VARIABLES], classes: [0; MAX_CLASSES], flags: Flags::empty() };
         Matcher { rules, enabled, found, conditions: vec![], blocked: vec![] }
