@@ -8,8 +8,8 @@ use ash::vk;
 pub struct Lavapipe {
     /// Keeps the library loaded.
     _entry: ash::Entry,
-    instance: ash::Instance,
-    physical: vk::PhysicalDevice,
+    pub instance: ash::Instance,
+    pub physical: vk::PhysicalDevice,
 }
 
 impl Lavapipe {

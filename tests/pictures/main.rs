@@ -1,0 +1,93 @@
+//! The same shaders draw the same picture on the emulator and on lavapipe, which shares none of our code.
+
+#![allow(clippy::print_stderr, reason = "a run over many shaders lists its pairs")]
+
+#[path = "../common/mod.rs"]
+mod common;
+#[allow(dead_code, reason = "the random shaders use the rest")]
+#[path = "../lavapipe/mod.rs"]
+mod lavapipe;
+mod scene;
+mod vulkan;
+
+use common::{Folder, in_repository};
+use rdnac::{Compiler, Options};
+use rdnac_amber::{Outcome, Script};
+use scene::{SIZE, Stage, VARIANTS};
+use std::path::{Path, PathBuf};
+use vulkan::Painter;
+
+/// Two pixels agree if no channel differs by more than this, out of 255. Lavapipe filters with 8-bit weights.
+const TOLERANCE: u8 = 4;
+/// So many may disagree, since a comparison or an edge can fall either way.
+const STRAY_PIXELS: usize = (SIZE * SIZE / 100) as usize;
+/// A picture with fewer coloured pixels is blank.
+const FEWEST_COLORED: usize = (SIZE * SIZE / 20) as usize;
+/// How many vertex shaders a fragment shader is tried with.
+const PARTNERS: usize = 2;
+
+/// The emulator's picture, unless it is blank or the scene is beyond what the shaders expect.
+fn emulate(folder: &Folder) -> Option<Vec<u8>> {
+    let run = folder.run("timeout", &["30", env!("CARGO_BIN_EXE_rdnac"), "run", "scene.amber", "--png", "scene.png"]);
+    let file = (run.status == 0).then(|| folder.read("scene.png"))?;
+    let mut pixels = vec![0; (4 * SIZE * SIZE) as usize];
+    png::Decoder::new(std::io::Cursor::new(file))
+        .read_info()
+        .and_then(|mut png| png.next_frame(&mut pixels))
+        .expect("a PNG");
+    (pixels.chunks(4).filter(|pixel| pixel[..3] != [0; 3]).count() >= FEWEST_COLORED).then_some(pixels)
+}
+
+/// How many pixels disagree, in the first variant of the scene that draws something.
+fn compare(painter: &mut Painter, vertex: &Stage, fragment: &Stage) -> Option<usize> {
+    let folder = Folder::new();
+    let ours = (0..VARIANTS).find_map(|variant| {
+        folder.write("scene.amber", scene::script(vertex, fragment, variant));
+        emulate(&folder)
+    })?;
+    let (outcome, pictures) = Script::read(folder.path("scene.amber")).expect("it has run").run_and_capture(painter);
+    assert!(matches!(outcome, Outcome::Passed), "{outcome:?}");
+    let differ = |(a, b): &(&[u8], &[u8])| a.iter().zip(*b).any(|(a, &b)| a.abs_diff(b) > TOLERANCE);
+    Some(ours.chunks(4).zip(pictures[0].rgba8().chunks(4)).filter(differ).count())
+}
+
+/// Compares the pairs of `*.vert.spv` and `*.frag.spv` under a folder, and counts those that match and differ.
+fn compare_folder(root: &Path) -> [usize; 2] {
+    let (compiler, mut painter) = (Compiler::new(Options::default()).expect("the defaults are valid"), Painter::new());
+    let files =
+        walkdir::WalkDir::new(root).sort_by_file_name().into_iter().map(|entry| entry.expect("a file").into_path());
+    let files: Vec<PathBuf> = files.collect();
+    let [vertices, fragments] = [".vert.spv", ".frag.spv"].map(|end| {
+        let paths = files.iter().filter(|path| path.to_string_lossy().ends_with(end));
+        Vec::from_iter(paths.filter_map(|path| Stage::read(&compiler, path)))
+    });
+    let mut counts = [0; 2];
+    for fragment in &fragments {
+        let stem = |stage: &Stage| stage.path.with_extension("").with_extension("");
+        let is_partner = |vertex: &&Stage| vertex.path.parent() == fragment.path.parent() && vertex.feeds(fragment);
+        let mut partners: Vec<&Stage> = vertices.iter().filter(is_partner).collect();
+        partners.sort_by_key(|vertex| stem(vertex) != stem(fragment));
+        let drawn =
+            partners.iter().take(PARTNERS).find_map(|vertex| Some((vertex, compare(&mut painter, vertex, fragment)?)));
+        if let Some((vertex, strays)) = drawn {
+            counts[usize::from(strays > STRAY_PIXELS)] += 1;
+            eprintln!("{} with {}: {strays} pixels differ", fragment.path.display(), vertex.path.display());
+        }
+    }
+    eprintln!("{} match, {} differ, of {} fragment shaders that fit a scene", counts[0], counts[1], fragments.len());
+    counts
+}
+
+#[test]
+fn pictures_match_lavapipe() {
+    let folder = Folder::new();
+    let root = std::env::var_os("RDNAC_PICTURE_SHADERS").map(PathBuf::from).unwrap_or_else(|| {
+        for name in ["lit.vert", "lit.frag"] {
+            let source = in_repository(&format!("tests/pictures/{name}"));
+            folder.run("glslangValidator", &["-V", &source, "-o", &format!("{name}.spv")]).ok();
+        }
+        folder.path("")
+    });
+    let [matching, differing] = compare_folder(&root);
+    assert!(matching > 0 && differing == 0, "{matching} match, {differing} differ");
+}
