@@ -39,6 +39,7 @@ fn a_script_that_does_not_pass_says_why() {
     for (from, to, status, message) in [
         ("EQ 81 9", "EQ 81 8", 1, "buffer 'data', index 1 (byte 4): expected"),
         ("#!amber", "#!amber\nDEVICE_FEATURE sparseBinding", 1, "unsupported: sparseBinding"),
+        ("#version 450", "#version 450\n#extension GL_EXT_unheard_of : require", 1, "unsupported: GL_EXT_unheard_of"),
         ("RUN pipeline", "RUN nothing", 2, "unreadable"),
     ] {
         let folder = Folder::new();

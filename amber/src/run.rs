@@ -105,7 +105,10 @@ impl Script {
     /// The SPIR-V of a stage. Each shader is built once, into `modules`.
     fn module(&self, stage: &Stage, modules: &mut [Option<Vec<u32>>]) -> Step<Vec<u32>> {
         let shader = &self.shaders[stage.shader];
-        let build_failed = |error| failed(shader.line, FailureKind::Build { shader: shader.name.clone(), error });
+        let build_failed = |error: toolchain::ToolError| match error.unknown_extension() {
+            Some(name) => Outcome::Unsupported(format!("{name}, which needs a newer glslangValidator")),
+            None => failed(shader.line, FailureKind::Build { shader: shader.name.clone(), error }),
+        };
         let module = match &mut modules[stage.shader] {
             Some(module) => module,
             unbuilt => {

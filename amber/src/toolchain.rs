@@ -19,6 +19,14 @@ pub enum ToolError {
     Io(#[from] io::Error),
 }
 
+impl ToolError {
+    /// The GLSL extension that the installed compiler does not know, if that is why it failed.
+    pub fn unknown_extension(&self) -> Option<&str> {
+        let ToolError::Failed { message, .. } = self else { return None };
+        message.split_once("extension not supported: ")?.1.split_whitespace().next()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum ShaderStage {
