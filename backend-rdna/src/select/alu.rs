@@ -233,7 +233,7 @@ impl Selector<'_> {
             Op::Ineg => self.salu(s_sub_co_i32, def, &[ZERO, x]),
             Op::Iabs => self.salu(s_abs_i32, def, &[x]),
             Op::Ubfe | Op::Ibfe => {
-                let field = self.shader.as_u32(srcs[1])? % 32 | (self.shader.as_u32(srcs[2])? % 32) << 16;
+                let field = (self.shader.as_u32(srcs[1])? % 32) | ((self.shader.as_u32(srcs[2])? % 32) << 16);
                 self.salu(alu_opcodes(op)?.scalar?, def, &[x, Operand::Const(field)])
             }
             Op::Bcsel | Op::B2i | Op::B2f => {

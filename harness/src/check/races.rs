@@ -78,7 +78,7 @@ mod tests {
 
     fn races(accesses: &[(Access, [u32; 3])]) -> bool {
         let mut races = Races::default();
-        let mut record = |&(access, [group, barriers, invocation])| {
+        let mut record = |&(access, [group, barriers, invocation]): &(Access, [u32; 3])| {
             races.record(0, access, Accessor { group, barriers, invocation })
         };
         accesses.iter().any(|access| record(access).is_err())
