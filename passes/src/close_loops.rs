@@ -25,6 +25,8 @@ pub fn close_loops(shader: &mut Shader) {
     let mut closed: FxHashMap<Src, Value> = FxHashMap::default();
     let mut copies = FxHashMap::<Value, Vec<Value>>::default();
     let mut follows_region = false;
+    let mut ends = FxHashMap::<Value, usize>::default();
+    let mut reads: Vec<(Value, usize)> = vec![];
     for at in 0..shader.body.len() {
         let user = shader.body[at];
         match shader[user].op {
@@ -35,13 +37,20 @@ pub fn close_loops(shader: &mut Shader) {
             Op::EndLoop => current = current.and_then(|inner| loops[inner].outer),
             _ => homes[user] = current.map(|index| index as u32),
         }
-        // A phi after a loop's end reads its operands at the breaks, still inside the loop.
+        // A phi reads its operand where the edge starts: at a break, or at the end of a loop's body.
         follows_region =
             matches!(shader[user].op, Op::EndLoop | Op::EndBlock) || (follows_region && shader[user].op == Op::Phi);
-        if follows_region {
-            continue;
+        let along_edge = |marker_at: usize, edge: usize| {
+            shader.leading_phis(&shader.body[marker_at + 1..]).iter().map(move |&phi| (phi, edge))
+        };
+        match shader[user].op {
+            Op::Loop | Op::Block => _ = ends.insert(user, structure.partner(at)),
+            Op::Break => reads.extend(along_edge(ends[&shader[user].break_target()], shader[user].break_edge())),
+            Op::EndLoop => reads.extend(along_edge(structure.partner(at), 1)),
+            _ if follows_region => {}
+            _ => reads.extend((0..shader.srcs(user).len()).map(|operand| (user, operand))),
         }
-        for operand in 0..shader.srcs(user).len() {
+        for (user, operand) in reads.drain(..) {
             let src = shader.src(user, operand);
             let around =
                 std::iter::successors(homes[src.value()].map(|index| index as usize), |&inner| loops[inner].outer);
