@@ -4,7 +4,8 @@ use crate::pipeline::Unit;
 use crate::{Compiled, Compiler, EntryPoint, Error, Module, Request};
 use rdnac_nir::Stage;
 use rdnac_passes::{
-    consumed_slots, forward_constants, move_to_vertex_shader, pack_inputs, pack_varyings, remove_dead_code,
+    consumed_slots, forward_constants, move_to_vertex_shader, pack_inputs, pack_varyings, reads_vertices,
+    remove_dead_code,
 };
 
 impl Compiler {
@@ -29,13 +30,16 @@ impl Compiler {
                 // A constant can make other inputs dead.
                 fragment.simplify()?;
             }
-            if let Some(fragment) = fragment.as_mut().filter(|_| self.options.optimize)
+            let packs = !fragment.as_ref().is_some_and(|fragment| reads_vertices(&fragment.passes.shader));
+            if let Some(fragment) = fragment.as_mut().filter(|_| packs && self.options.optimize)
                 && fragment.passes.run("link", |shader| move_to_vertex_shader(&mut vertex.passes.shader, shader))
             {
                 fragment.passes.run("dead_code", remove_dead_code);
             }
             let consumer = fragment.as_mut().map(|fragment| &mut fragment.passes.shader);
-            vertex.passes.run("link", |shader| pack_varyings(shader, consumer));
+            if packs {
+                vertex.passes.run("link", |shader| pack_varyings(shader, consumer));
+            }
             vertex.state.consumed_slots =
                 Some(fragment.as_ref().map_or(0, |fragment| consumed_slots(&fragment.passes.shader)));
             Ok((vertex.finish()?, fragment.map(Unit::finish).transpose()?))
@@ -47,7 +51,8 @@ impl Compiler {
     pub fn compile_packed(&self, module: &Module, entry: &EntryPoint, request: Request) -> Result<Compiled, Error> {
         self.catching_panics(&[(module, entry, request.specialization.clone())], || {
             let mut fragment = self.stage(Stage::Fragment, (module, entry, request))?;
-            let sources = fragment.passes.run("link", pack_inputs);
+            let packs = !reads_vertices(&fragment.passes.shader);
+            let sources = if packs { fragment.passes.run("link", pack_inputs) } else { vec![] };
             let mut compiled = fragment.finish()?;
             compiled.binary.launch.input_sources = sources;
             Ok(compiled)

@@ -31,6 +31,7 @@ pub const PASS_NAMES: &[&str] = &[
     "lower_abi",
     "vectorize_memory",
     "late_rules",
+    "pack_halves",
     "sink",
     "close_loops",
 ];
@@ -115,6 +116,7 @@ impl<'a, 'o> Unit<'a, 'o> {
         }
         self.apply_rules("late_rules", Phase::Late)?;
         if options.optimize {
+            self.passes.run("pack_halves", pack_halves);
             self.passes.run("sink", sink);
         }
         self.passes.run("close_loops", close_loops);

@@ -92,12 +92,36 @@ const SUPPORTED: &[Capability] = &[
     DotProductInput4x8BitPacked,
     AtomicFloat32AddEXT,
     AtomicFloat32MinMaxEXT,
+    Int64Atomics,
+    StorageInputOutput16,
+    FMAKHR,
+    VariablePointers,
+    VariablePointersStorageBuffer,
+    PhysicalStorageBufferAddresses,
+    WorkgroupMemoryExplicitLayoutKHR,
+    WorkgroupMemoryExplicitLayout8BitAccessKHR,
+    WorkgroupMemoryExplicitLayout16BitAccessKHR,
+    CooperativeMatrixKHR,
+    SparseResidency,
+    FragmentBarycentricKHR,
+    FragmentShadingRateKHR,
+    ShaderClockKHR,
+    SampleMaskPostDepthCoverage,
+    QuadControlKHR,
+    ReplicatedCompositesEXT,
+    ComputeDerivativeGroupQuadsKHR,
+    ComputeDerivativeGroupLinearKHR,
 ];
 
-pub fn require(word: u32) -> Result<Capability> {
+/// The dot products of half floats in `SPV_VALVE_mixed_float_dot_product`, which is newer than rspirv's grammar.
+const MIXED_FLOAT_DOT_PRODUCTS: [u32; 2] = [6912, 6913];
+
+/// Gives the capability's name, if the grammar has one.
+pub fn require(word: u32) -> Result<Option<Capability>> {
     match Capability::from_u32(word) {
-        Some(capability) if SUPPORTED.contains(&capability) => Ok(capability),
+        Some(capability) if SUPPORTED.contains(&capability) => Ok(Some(capability)),
         Some(capability) => Err(unsupported!("capability {capability:?}")),
+        None if MIXED_FLOAT_DOT_PRODUCTS.contains(&word) => Ok(None),
         None => Err(unsupported!("capability {word}, which is not in SPIR-V's grammar as we know it")),
     }
 }

@@ -8,6 +8,8 @@ use rspirv::spirv::{Decoration, Op};
 pub struct Decorations {
     newest: Vec<u32>,
     entries: Vec<Entry>,
+    /// Whether anything is `Coherent` or `Volatile`.
+    pub any_coherent: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -21,7 +23,7 @@ struct Entry {
 impl Decorations {
     pub fn new(bound: usize) -> Decorations {
         // Entry 0 ends every list.
-        Decorations { newest: vec![0; bound], entries: vec![Entry::default()] }
+        Decorations { newest: vec![0; bound], entries: vec![Entry::default()], any_coherent: false }
     }
 
     pub fn record(&mut self, op: Op, inst: Inst) -> Result<()> {
@@ -46,6 +48,7 @@ impl Decorations {
 
     fn add(&mut self, id: Id, entry: Entry) -> Result<()> {
         let newest = self.newest.get_mut(id as usize).ok_or_else(|| invalid!("%{id} is beyond the id bound"))?;
+        self.any_coherent |= [Decoration::Coherent as u32, Decoration::Volatile as u32].contains(&entry.decoration);
         let older = std::mem::replace(newest, self.entries.len() as u32);
         self.entries.push(Entry { older, ..entry });
         Ok(())
@@ -91,9 +94,11 @@ pub struct Decorated {
     pub array_stride: Option<u32>,
     pub matrix_stride: Option<u32>,
     pub row_major: bool,
+    pub block: bool,
     pub buffer_block: bool,
     pub flat: bool,
     pub no_perspective: bool,
+    pub per_vertex: bool,
     pub centroid: bool,
     pub sample: bool,
     pub invariant: bool,
@@ -122,6 +127,8 @@ impl Decorated {
             Some(Decoration::ArrayStride) => self.array_stride = Some(operand),
             Some(Decoration::MatrixStride) => self.matrix_stride = Some(operand),
             Some(Decoration::RowMajor) => self.row_major = true,
+            Some(Decoration::Block) => self.block = true,
+            Some(Decoration::PerVertexKHR) => self.per_vertex = true,
             Some(Decoration::BufferBlock) => self.buffer_block = true,
             Some(Decoration::Flat) => self.flat = true,
             Some(Decoration::NoPerspective) => self.no_perspective = true,

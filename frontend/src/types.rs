@@ -2,7 +2,9 @@
 
 use crate::decorations::Decorated;
 use crate::error::{Result, invalid};
+use crate::module::Id;
 use rdnac_nir::op::index::{Dim, Numeric};
+use rspirv::spirv::{CooperativeMatrixUse, StorageClass};
 
 #[derive(Clone, Copy)]
 pub struct Type<'b> {
@@ -15,6 +17,8 @@ pub struct Type<'b> {
     /// Width of the narrowest and of the widest scalar.
     pub bit_range: (u8, u8),
     pub depth: u32,
+    /// A cooperative matrix is the vector of the elements that one invocation holds.
+    pub matrix_use: Option<CooperativeMatrixUse>,
 }
 
 #[derive(Clone, Copy)]
@@ -33,12 +37,21 @@ pub enum Kind<'b> {
     },
     Struct {
         members: &'b [Member<'b>],
+        block: bool,
         buffer_block: bool,
     },
-    Pointer(&'b Type<'b>),
+    Pointer(PointerType<'b>),
     Image(Image),
     Sampler,
     SampledImage(Image),
+}
+
+#[derive(Clone, Copy)]
+pub struct PointerType<'b> {
+    pub id: Id,
+    pub class: StorageClass,
+    /// Absent in a forward declaration, which `id` later replaces.
+    pub pointee: Option<&'b Type<'b>>,
 }
 
 #[derive(Clone, Copy)]
@@ -56,23 +69,27 @@ pub struct Image {
     pub array: bool,
     pub storage: bool,
     pub subpass: bool,
-    pub numeric: Numeric,
 }
 
 impl<'b> Type<'b> {
     pub fn new(kind: Kind<'b>) -> Type<'b> {
         let leaf = |elements: u32, bits: u8| {
             let bytes = if bits == 1 { 4 } else { u32::from(bits) / 8 };
-            Type { kind, elements, bytes, align: bytes, bit_range: (bits, bits), depth: 0 }
+            Type { kind, elements, bytes, align: bytes, bit_range: (bits, bits), depth: 0, matrix_use: None }
         };
         let repeated = |element: &Type<'b>, count: u32| Type {
             kind,
             elements: element.elements.saturating_mul(count),
             bytes: element.bytes.saturating_mul(count),
             depth: element.depth + 1,
+            matrix_use: None,
             ..*element
         };
         match kind {
+            Kind::Pointer(PointerType { class: StorageClass::PhysicalStorageBuffer, .. }) => leaf(1, 64),
+            Kind::Pointer(PointerType { class: StorageClass::StorageBuffer | StorageClass::Workgroup, .. }) => {
+                Type { bytes: 8, ..leaf(2, 32) }
+            }
             Kind::NoValue | Kind::Pointer(_) => leaf(0, 32),
             Kind::Scalar(_, bits) => leaf(1, bits),
             Kind::Image(_) | Kind::Sampler => leaf(1, 32),
@@ -92,6 +109,7 @@ impl<'b> Type<'b> {
                     bit_range: types()
                         .fold((64, 1), |(min, max), ty| (min.min(ty.bit_range.0), max.max(ty.bit_range.1))),
                     depth: types().map(|ty| ty.depth + 1).max().unwrap_or(1),
+                    matrix_use: None,
                 }
             }
         }
@@ -146,6 +164,25 @@ impl<'b> Type<'b> {
         match self.kind {
             Kind::Image(image) | Kind::SampledImage(image) => Ok(image),
             _ => Err(invalid!("an operand is not an image")),
+        }
+    }
+
+    /// The size that the layout decorations give it. `decorated` is the member that it is, or is inside.
+    pub fn laid_out_bytes(&self, decorated: &Decorated) -> u32 {
+        match self.kind {
+            Kind::Array { element, length, stride } => {
+                stride.unwrap_or_else(|| element.laid_out_bytes(decorated)).saturating_mul(length.unwrap_or(0))
+            }
+            Kind::Matrix(column, count) => {
+                let lines = if decorated.row_major { column.elements } else { count };
+                decorated.matrix_stride.map_or(self.bytes, |stride| stride.saturating_mul(lines))
+            }
+            Kind::Struct { members, .. } => {
+                let offset = |member: &&Member| member.decorated.offset.unwrap_or(member.natural_offset);
+                let last = members.iter().max_by_key(offset);
+                last.map_or(0, |last| offset(&last).saturating_add(last.ty.laid_out_bytes(&last.decorated)))
+            }
+            _ => self.bytes,
         }
     }
 

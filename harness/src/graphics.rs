@@ -41,6 +41,7 @@ impl Resources {
         FragmentShader {
             kernel: self.load(binary),
             pixel_inputs: launch.pixel_inputs,
+            loads_provoking_vertex: launch.loads_provoking_vertex,
             color_formats: launch.color_formats.map(export_format),
             ..FragmentShader::default()
         }
@@ -66,10 +67,11 @@ pub(crate) fn parameter(vertex: &Launch, slot: u32) -> Option<u32> {
 
 /// Finds each of a fragment shader's inputs among a vertex shader's parameters.
 pub(crate) fn route_inputs(vertex: &Launch, fragment: &Launch) -> Vec<Input> {
-    let route = |&FragmentInput { slot, flat }: &FragmentInput| match parameter(vertex, slot) {
+    let route = |&FragmentInput { slot, flat, per_vertex }: &FragmentInput| match parameter(vertex, slot) {
         _ if slot == slot::POINT_COORD => Input::PointCoordinate,
         None => Input::Zero,
         Some(index) if slot == slot::PRIMITIVE_ID => Input::PerPrimitive(index),
+        Some(index) if per_vertex => Input::PerVertex(index),
         Some(index) if flat => Input::Flat(index),
         Some(index) => Input::Smooth(index),
     };

@@ -213,11 +213,12 @@ impl<'a> Builder<'a> {
             self.vec_of(words.lanes() / 2, |b, i| b.alu(Op::Pack64, &[words.lane(2 * i), words.lane(2 * i + 1)]))
         } else {
             self.vec_of(src.lanes() / parts, |b, i| {
-                let word = (0..parts).fold(b.u32(0), |word, part| {
-                    let widened = b.convert(Op::U2u, 32, src.lane(i * parts + part));
-                    let placed = b.alu_imm(Op::Ishl, widened, u64::from(from) * part as u64);
-                    if part == 0 { placed } else { b.ior(word, placed) }
-                });
+                let zero = b.int(8, 0);
+                let part = |part: usize| if part < parts { src.lane(i * parts + part) } else { zero };
+                let word = match from {
+                    16 => b.alu(Op::Pack32, &[part(0), part(1)]),
+                    _ => b.alu(Op::Pack4x8, &[0, 1, 2, 3].map(part)),
+                };
                 b.convert(Op::U2u, bits, word)
             })
         }

@@ -42,6 +42,8 @@ pub struct Info {
     /// Per invocation.
     pub scratch_bytes: u32,
     pub early_fragment_tests: bool,
+    /// `SampleMask` tells which samples have passed the early tests.
+    pub post_depth_coverage: bool,
     /// For 16-, 32- and 64-bit floats.
     pub denorms: [DenormMode; 3],
     /// Whether the time has come to lower arithmetic of widths that the hardware lacks.
@@ -58,6 +60,7 @@ impl Default for Info {
             shared_bytes: 0,
             scratch_bytes: 0,
             early_fragment_tests: false,
+            post_depth_coverage: false,
             denorms: Default::default(),
             splits_widths: false,
         }

@@ -10,6 +10,7 @@ mod link;
 mod locals;
 mod manager;
 mod non_uniform;
+mod pack_halves;
 mod scalarize;
 mod simplify;
 mod sink;
@@ -23,10 +24,13 @@ pub use dead_code::remove_dead_code;
 pub use engine::{BUILT_IN, Firings, RuleError, RuleOptions, Rules};
 pub use float_flags::{forbid_inexact, propagate_invariance};
 pub use hoist::hoist_inputs;
-pub use link::{apply_state, consumed_slots, forward_constants, move_to_vertex_shader, pack_inputs, pack_varyings};
+pub use link::{
+    apply_state, consumed_slots, forward_constants, move_to_vertex_shader, pack_inputs, pack_varyings, reads_vertices,
+};
 pub use locals::{lower_locals, promote_locals};
 pub use manager::{Observer, PassManager};
 pub use non_uniform::lower_non_uniform;
+pub use pack_halves::pack_halves;
 pub use scalarize::scalarize;
 pub use simplify::simplify;
 pub use sink::sink;

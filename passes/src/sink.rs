@@ -45,7 +45,9 @@ pub fn sink(shader: &mut Shader) {
     let used_at = |value: Value, point: Point, first_use: &mut SecondaryMap<Value, Option<Point>>| {
         first_use[value] = Some(first_use[value].map_or(point, |other| before_both(point, other)));
     };
-    for_each_phi_operand(shader, |operand, at| used_at(operand, here(at), &mut first_use));
+    Structure::new(shader).for_each_edge(shader, |at, phis, edge| {
+        phis.iter().for_each(|&phi| used_at(shader.src(phi, edge).value(), here(at), &mut first_use));
+    });
 
     let mut moved: Vec<(Point, Value)> = vec![];
     let mut stays = vec![true; shader.body.len()];
@@ -86,7 +88,13 @@ fn frees_registers(shader: &Shader, value: Value) -> bool {
     let instr = &shader[value];
     let variables = shader.srcs(value).iter().filter(|&&src| !matches!(shader.op(src), Op::Const | Op::ScalarArg));
     match instr.op {
-        Op::Vec | Op::LoadInput | Op::LoadInterpolatedInput | Op::LoadUbo | Op::LoadGlobal | Op::LoadBuffer => true,
+        Op::Vec
+        | Op::LoadInput
+        | Op::LoadInputVertex
+        | Op::LoadInterpolatedInput
+        | Op::LoadUbo
+        | Op::LoadGlobal
+        | Op::LoadBuffer => true,
         // A comparison next to its user can leave its result in SCC or in EXEC.
         op if op.is(Props::ALU) => instr.bits == 1 || matches!(op, Op::Fneg | Op::Fabs) || variables.count() == 0,
         _ => false,
@@ -118,24 +126,4 @@ fn regions(shader: &Shader) -> (Vec<Region>, Vec<u32>) {
         current = regions.len() as u32 - 1;
     }
     (regions, homes)
-}
-
-/// Calls `visit` with each operand of a phi, and the position of the marker or break at which it is read.
-fn for_each_phi_operand(shader: &Shader, mut visit: impl FnMut(Value, usize)) {
-    let structure = Structure::new(shader);
-    let mut starts = SecondaryMap::<Value, usize>::new();
-    for (at, (value, instr)) in shader.iter().enumerate() {
-        let (merge, edge) = match instr.op {
-            Op::Loop | Op::Block => {
-                starts[value] = at;
-                (at, 0)
-            }
-            Op::Else => (structure.partner(at), 0),
-            Op::EndIf => (at, 1),
-            Op::EndLoop => (structure.partner(at), 1),
-            Op::Break => (structure.partner(starts[instr.break_target()]), instr.break_edge()),
-            _ => continue,
-        };
-        shader.leading_phis(&shader.body[merge + 1..]).iter().for_each(|&phi| visit(shader.src(phi, edge).value(), at));
-    }
 }

@@ -22,6 +22,7 @@ pub fn split_widths(shader: &mut Shader) {
     shader.rewrite(|b, value| {
         let result = match b[value].op {
             Op::Udiv if b[value].bits == 64 => divide(b, b.src(value, 0), b.src(value, 1)),
+            Op::SsboAtomic | Op::GlobalAtomic | Op::SharedAtomic => return true,
             _ if !moves_unusual(b, value) => return true,
             _ if b[value].lanes > 0 => load(b, value),
             _ => {
@@ -54,9 +55,15 @@ fn divide(b: &mut Builder, dividend: Src, divisor: Src) -> Src {
     next[0]
 }
 
+/// The low bits that are zero in an access's address, apart from its base. A device address can be anything.
+fn offset_alignment(b: &Builder, access: Value) -> u32 {
+    let has_address = matches!(b[access].op, Op::LoadGlobal | Op::StoreGlobal);
+    if has_address { 0 } else { known_bits(b, b.src(access, OFFSET)).low_zeros.into() }
+}
+
 /// The alignment of an access's address, and the widest unit, up to a word, that its `bytes` can be moved in.
 fn alignment_and_unit(b: &Builder, access: Value, bytes: u32) -> (u32, u32) {
-    let low_zeros = u32::from(known_bits(b, b.src(access, OFFSET)).low_zeros).min(b[access].base().trailing_zeros());
+    let low_zeros = offset_alignment(b, access).min(b[access].base().trailing_zeros());
     let alignment = b[access].imm[1].max(1 << low_zeros.min(4));
     (alignment, 1 << (alignment | bytes | 4).trailing_zeros())
 }
@@ -73,7 +80,7 @@ fn load(b: &mut Builder, access: Value) -> Src {
         return b.bitcast(words, instr.bits);
     }
     // The scalar unit reads only words. Reading whole words lets neighbours share a load, too.
-    let has_known_place = known_bits(b, srcs[OFFSET]).low_zeros >= 2;
+    let has_known_place = offset_alignment(b, access) >= 2;
     let reads_words = matches!(instr.op, Op::LoadUbo | Op::LoadPushConstant | Op::LoadConstant);
     let units = b.vec_of((bytes / unit) as usize, |b, i| {
         let base = instr.base().wrapping_add(unit * i as u32);

@@ -1,7 +1,8 @@
 //! Fragment built-ins and derivatives. Interpolation itself is left to instruction selection.
 
-use super::{Argument, PixelInput, argument};
+use super::{Argument, PixelInput, argument, lane_index};
 use rdnac_nir::op::index::At;
+use rdnac_nir::pipeline::Topology;
 use rdnac_nir::{Builder, Instr, Op, Shader, Src, Value};
 
 pub fn runs_per_sample(shader: &Shader) -> bool {
@@ -44,12 +45,39 @@ pub fn derivative(b: &mut Builder, x: Src, step: u32, fine: bool) -> Src {
     b.fsub(far, near)
 }
 
-pub fn lower(b: &mut Builder, value: Value, per_sample: bool) -> Option<Src> {
+/// The hardware puts a triangle's vertices in an order of its own, which this undoes.
+fn vertex_weights(b: &mut Builder, barycentrics: Src, topology: Topology) -> Src {
+    let (zero, one, [i, j]) = (b.u32(0), b.float(32, 1.0), [0, 1].map(|lane| barycentrics.lane(lane)));
+    let sum = b.fadd(i, j);
+    let rest = b.fsub(one, sum);
+    match topology {
+        Topology::Points => return b.vec(&[one, zero, zero]),
+        Topology::Lines => return b.vec(&[rest, sum, zero]),
+        Topology::Triangles | Topology::Unknown => {}
+    }
+    let (lane, rotations, two) = (lane_index(b, None), argument(b, Argument::ProvokingVertex, 0), b.u32(2));
+    let quad = b.alu_imm(Op::Ushr, lane, 2);
+    let shift = b.alu_imm(Op::Ishl, quad, 1);
+    let rotation = b.alu(Op::Ubfe, &[rotations, shift, two]);
+    let [by_one, by_two] = [1, 2].map(|steps| b.alu_imm(Op::Ieq, rotation, steps));
+    let weight = |index: usize| [rest, i, j][index % 3];
+    b.vec_of(3, |b, vertex| {
+        let nearer = b.bcsel(by_one, weight(vertex + 1), weight(vertex));
+        b.bcsel(by_two, weight(vertex + 2), nearer)
+    })
+}
+
+pub fn lower(b: &mut Builder, value: Value, per_sample: bool, topology: Topology) -> Option<Src> {
     let instr = b[value];
     let is_set = instr.imm[0] != 0;
     Some(match instr.op {
-        Op::Ddx => derivative(b, b.src(value, 0), 1, is_set),
-        Op::Ddy => derivative(b, b.src(value, 0), 2, is_set),
+        Op::VertexWeights => vertex_weights(b, b.src(value, 0), topology),
+        // The hardware gives the logarithms of the width and the height, each at most 1.
+        Op::ShadingRate => {
+            let ancillary = input(b, PixelInput::Ancillary);
+            let (is_wide, is_tall) = (b.alu_imm(Op::Iand, ancillary, 4), b.field(ancillary, 4, 1));
+            b.ior(is_wide, is_tall)
+        }
         Op::LoadBarycentric => barycentrics(b, is_set, instr.imm[1].into()),
         // The only sample is at the centre.
         Op::LoadBarycentricAtSample => barycentrics(b, is_set, At::Center),

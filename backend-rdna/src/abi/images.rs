@@ -20,6 +20,8 @@ struct Image<'a, 'b> {
     dim: Dim,
     array: bool,
     descriptor: Src,
+    /// The residency is wanted, which the hardware puts after the channels.
+    is_sparse: bool,
 }
 
 /// `read` has a bit for each lane of the result that is used.
@@ -28,8 +30,9 @@ pub fn lower(b: &mut Builder, descriptors: &Descriptors, value: Value, read: u16
     let dim = Dim::from(instr.imm[0]);
     let descriptor = descriptors.load(b, srcs[tex::IMAGE], if dim == Dim::Buffer { 4 } else { 8 });
     let sampler = srcs[tex::SAMPLER].get().map_or(Src::NONE, |handle| descriptors.load(b, handle, 4));
-    let mut image = Image { b, instr, srcs, dim, array: instr.imm[1] != 0, descriptor };
-    let read = (read as u32 & ((1 << instr.lanes) - 1)).max(1);
+    let mut image =
+        Image { b, instr, srcs, dim, array: instr.imm[1] != 0, descriptor, is_sparse: read >> tex::RESIDENCY != 0 };
+    let read = (read as u32 & ((1 << instr.lanes.min(4)) - 1)).max(1);
     let result = match instr.op {
         Op::Tex | Op::TexLod | Op::TexGather => image.sample(sampler, read),
         Op::TexQueryLod => image.query_lod(sampler),
@@ -65,7 +68,12 @@ impl Image<'_, '_> {
         flags.set(Flags::CAN_REORDER, self.instr.is_pure());
         let imm = [opcode as u32, self.hardware_dim(sampler.is_some()).into(), dmask, access as u32];
         let srcs: Scalars = [self.descriptor, sampler, data].into_iter().chain(address.iter().copied()).collect();
-        self.b.emit(Instr::new(Op::ImageAmd, self.instr.bits, lanes).with_imm(imm).with_flags(flags), &srcs)
+        self.b.emit(
+            Instr::new(Op::ImageAmd, self.instr.bits, lanes + usize::from(self.is_sparse))
+                .with_imm(imm)
+                .with_flags(flags),
+            &srcs,
+        )
     }
 
     /// Spreads the channels that `dmask` selected back over the original lanes.
@@ -116,7 +124,8 @@ impl Image<'_, '_> {
             // A sampler's TRUNC_COORD bit would shift the four texels.
             let first = self.b.alu_imm(Op::Iand, sampler.lane(0), !(1 << 27));
             sampler = self.b.vec(&[first, sampler.lane(1), sampler.lane(2), sampler.lane(3)]);
-            return self.emit(opcode, 1 << self.instr.imm[2], 4, sampler, Src::NONE, &address);
+            let texels = self.emit(opcode, 1 << self.instr.imm[2], 4, sampler, Src::NONE, &address);
+            return self.spread(texels, 15);
         }
         let packed = self.emit(opcode, read, read.count_ones() as usize, sampler, Src::NONE, &address);
         self.spread(packed, read)

@@ -63,6 +63,8 @@ pub enum Argument {
     Fixed(Reg),
     /// One register of a fragment input.
     Pixel(PixelInput, u32),
+    /// Two bits for each quad, which say how far the hardware has rotated its triangle's vertices.
+    ProvokingVertex,
 }
 
 impl Argument {
@@ -70,6 +72,7 @@ impl Argument {
         let (tag, payload) = match self {
             Argument::Fixed(reg) => (0, reg.0.into()),
             Argument::Pixel(input, word) => (1, 2 * input as u32 + word),
+            Argument::ProvokingVertex => (6, 0),
             Argument::User(UserData::PushConstantWord(word)) => (2, word),
             Argument::User(UserData::NumWorkgroups(axis)) => (3, axis),
             Argument::User(UserData::Set(set)) => (4, set),
@@ -87,6 +90,7 @@ impl Argument {
             (2, word) => Argument::User(UserData::PushConstantWord(word)),
             (3, axis) => Argument::User(UserData::NumWorkgroups(axis)),
             (4, set) => Argument::User(UserData::Set(set)),
+            (6, _) => Argument::ProvokingVertex,
             (_, index) => Argument::User(Self::PLAIN[index as usize]),
         }
     }
@@ -119,6 +123,9 @@ pub struct BindingLayout {
 pub struct FragmentInput {
     pub slot: u32,
     pub flat: bool,
+    /// The shader sees each vertex's own value, in the order of the draw.
+    #[serde(default)]
+    pub per_vertex: bool,
 }
 
 /// One export target, and a bit for each channel that is written.
@@ -171,7 +178,8 @@ pub struct Launch {
     pub vertex_inputs: Vec<u32>,
     /// The slot that each 16 bytes of a vertex in the attribute ring hold.
     pub parameters: Vec<u32>,
-    /// Whether the second position export holds point size, layer and viewport. If not, the distances start there.
+    /// Whether the second position export holds point size, shading rate, layer and viewport. If not, the
+    /// distances start there.
     pub exports_point_size_vector: bool,
     pub clip_distances: u32,
     pub cull_distances: u32,
@@ -187,6 +195,9 @@ pub struct Launch {
     pub pixel_inputs: u32,
     pub per_sample_shading: bool,
     pub early_fragment_tests: bool,
+    pub post_depth_coverage: bool,
+    /// `LOAD_PROVOKING_VTX`: another SGPR follows the primitive mask.
+    pub loads_provoking_vertex: bool,
     pub discards: bool,
     pub writes_memory: bool,
 }
@@ -195,8 +206,12 @@ impl Launch {
     pub(super) fn new(shader: &Shader, target: &Target) -> Launch {
         let info = &shader.info;
         let flushes = |bits| info.denorm_mode(bits) == DenormMode::Flush;
-        let is_store =
-            |instr: &Instr| matches!(instr.op, Op::StoreSsbo | Op::SsboAtomic | Op::ImageStore | Op::ImageAtomic);
+        let is_store = |instr: &Instr| {
+            matches!(
+                instr.op,
+                Op::StoreSsbo | Op::SsboAtomic | Op::StoreGlobal | Op::GlobalAtomic | Op::ImageStore | Op::ImageAtomic
+            )
+        };
         Launch {
             target: target.name.into(),
             stage: info.stage,
@@ -208,6 +223,7 @@ impl Launch {
             // A geometry wave starts with eight registers of the hardware's own.
             first_user_sgpr: if info.stage == Stage::Vertex { 8 } else { 0 },
             early_fragment_tests: info.early_fragment_tests,
+            post_depth_coverage: info.post_depth_coverage,
             discards: shader.iter().any(|(_, instr)| instr.op == Op::DemoteIf),
             writes_memory: shader.iter().any(|(_, instr)| is_store(instr)),
             ..Launch::default()
@@ -225,8 +241,10 @@ impl Launch {
             match Argument::of(instr) {
                 Some(Argument::User(data)) => self.user_sgprs.push(data),
                 Some(Argument::Pixel(input, _)) => self.pixel_inputs |= 1 << input as u32,
-                _ if matches!(instr.op, Op::LoadInput | Op::LoadInterpolatedInput) => {
-                    self.fragment_inputs.push(FragmentInput { slot: instr.imm[0], flat: instr.op == Op::LoadInput });
+                Some(Argument::ProvokingVertex) => self.loads_provoking_vertex = true,
+                _ if matches!(instr.op, Op::LoadInput | Op::LoadInputVertex | Op::LoadInterpolatedInput) => {
+                    let (flat, per_vertex) = (instr.op != Op::LoadInterpolatedInput, instr.op == Op::LoadInputVertex);
+                    self.fragment_inputs.push(FragmentInput { slot: instr.imm[0], flat, per_vertex });
                 }
                 _ => {}
             }
@@ -254,6 +272,7 @@ impl Launch {
     pub fn register_of(&self, argument: Argument) -> Reg {
         match argument {
             Argument::Fixed(reg) => reg,
+            Argument::ProvokingVertex => Reg(self.primitive_mask().0 + 1),
             Argument::Pixel(input, word) => Reg::vgpr((self.pixel_vgprs_below(input as u32) + word) as u16),
             Argument::User(data) => {
                 let index = self.user_sgprs.binary_search(&data).expect("every argument in the shader has a register");

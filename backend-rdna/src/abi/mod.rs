@@ -17,7 +17,7 @@ pub use launch::{
 use crate::{Error, Target};
 use rdnac_nir::analysis::Uses;
 use rdnac_nir::op::index::slot;
-use rdnac_nir::pipeline::State;
+use rdnac_nir::pipeline::{State, Topology};
 use rdnac_nir::{Builder, Flags, Instr, Op, Shader, Src, Stage};
 
 /// What the shader stored to each component of each output slot.
@@ -31,6 +31,10 @@ pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<
     let descriptors = descriptors::Descriptors::new(shader, &launch.bindings, state.robust);
     let attributes = fetch::Attributes::new(shader, state)?;
     launch.vertex_inputs = attributes.locations();
+    let topology = state.graphics.as_ref().map_or(Topology::Triangles, |graphics| graphics.topology);
+    if topology == Topology::Unknown && shader.iter().any(|(_, instr)| instr.op == Op::VertexWeights) {
+        return Err(Error::Unsupported("barycentric coordinates with a dynamic topology".into()));
+    }
     let uses = Uses::new(shader);
 
     let mut outputs: Outputs = [[Src::NONE; 4]; slot::COUNT as usize];
@@ -51,8 +55,11 @@ pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<
         let replacement = descriptors.lower(b, value).or_else(|| match (instr.op, launch.stage) {
             (Op::ViewIndex, _) => Some(user_data(b, UserData::ViewIndex)),
             (Op::SubgroupInvocation, _) => Some(lane_index(b, None)),
+            (Op::Ddx | Op::Ddy, _) => {
+                Some(fragment::derivative(b, b.src(value, 0), 1 + u32::from(instr.op == Op::Ddy), instr.imm[0] != 0))
+            }
             (_, Stage::Vertex) => vertex::lower(b, &instr, &attributes),
-            (_, Stage::Fragment) => fragment::lower(b, value, launch.per_sample_shading),
+            (_, Stage::Fragment) => fragment::lower(b, value, launch.per_sample_shading, topology),
             (_, Stage::Compute) => compute::lower(b, &instr),
         });
         if let Some(src) = replacement {

@@ -117,9 +117,18 @@ fn export_positions(b: &mut Builder, outputs: &Outputs, launch: &mut Launch) {
     let viewport = outputs[slot::VIEWPORT as usize][0].get().map(|viewport| b.alu_imm(Op::Ishl, viewport, 16));
     let packed = outputs[slot::LAYER as usize][0].get().into_iter().chain(viewport).reduce(|x, y| b.ior(x, y));
     let point_size = outputs[slot::POINT_SIZE as usize][0];
-    launch.exports_point_size_vector = point_size.is_some() || packed.is_some();
+    // The hardware takes a bit for each axis along which a fragment covers two pixels.
+    let rate = outputs[slot::SHADING_RATE as usize][0].get().map(|rate| {
+        let [wide, tall] = [(2, 4), (0, 2)].map(|(from, to)| {
+            let logarithm = b.field(rate, from, 2);
+            let capped = b.alu_imm(Op::Umin, logarithm, 1);
+            b.alu_imm(Op::Ishl, capped, to)
+        });
+        b.ior(wide, tall)
+    });
+    launch.exports_point_size_vector = point_size.is_some() || packed.is_some() || rate.is_some();
     if launch.exports_point_size_vector {
-        vectors.push([point_size, Src::NONE, packed.unwrap_or(Src::NONE), Src::NONE]);
+        vectors.push([point_size, rate.unwrap_or(Src::NONE), packed.unwrap_or(Src::NONE), Src::NONE]);
     }
 
     let [clip, cull] = [slot::CLIP_DISTANCE, slot::CULL_DISTANCE].map(|first| {

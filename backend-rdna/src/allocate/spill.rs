@@ -128,12 +128,14 @@ impl Spiller {
         for src in inst.srcs_mut() {
             *src = loads.iter().find(|(loaded, _)| loaded == src).map_or(*src, |&(_, brief)| brief);
         }
-        // An atomic's result is the first word of its data, even if only another word is spilled.
-        if let Some(&(data, brief)) =
-            loads.iter().find(|(src, _)| inst.opcode.info().has(rdnac_isa::flag::ATOMIC) && src.word(0) == inst.def)
+        // An atomic's result is the start of its data, even if only a later word is spilled.
+        if let Some(&(data, brief)) = loads
+            .iter()
+            .find(|(src, _)| inst.opcode.info().has(rdnac_isa::flag::ATOMIC) && src.word(0) == inst.def.word(0))
         {
-            inst.def = brief.word(0);
-            stores.push((data.word(0), brief.word(0)));
+            let size = inst.def.temps().len();
+            inst.def = brief.slice(0, size);
+            stores.push((data.slice(0, size), inst.def));
         }
 
         for (temp, brief) in loads.iter().flat_map(|(src, brief)| src.temps().zip(brief.temps())) {

@@ -1,7 +1,7 @@
 //! Sequences that the hardware does not interlock.
 //!
-//! Two arise in the code that we generate: rewriting an SGPR that a VALU has read, and a parameter load overwriting
-//! a VGPR that is still being read. A third, `v_permlane` after `v_cmpx`, is guarded here for any selection of it.
+//! They are: rewriting an SGPR that a VALU has read; a parameter load overwriting a VGPR that is still being read;
+//! `v_permlane` right after `v_cmpx`; and a matrix product right after the one that made its factor.
 //! The allocator rules out those that concern a single instruction's registers.
 
 use super::{Code, Line};
@@ -23,6 +23,8 @@ struct State {
     written_by_salu: u128,
     written_by_valu: u128,
     after_cmpx: bool,
+    /// The first and the end of what the last VALU wrote, if it was a matrix product.
+    product: Option<(u16, u16)>,
 }
 
 pub fn fix_hazards(code: &mut Code) {
@@ -48,6 +50,7 @@ impl State {
             written_by_salu: self.written_by_salu | other.written_by_salu,
             written_by_valu: self.written_by_valu | other.written_by_valu,
             after_cmpx: self.after_cmpx || other.after_cmpx,
+            product: self.product.into_iter().chain(other.product).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))),
         };
         std::mem::replace(self, joined) != *self
     }
@@ -79,6 +82,14 @@ impl State {
                 const EVEN: u128 = u128::MAX / 3;
                 self.marked |= reads | (reads & EVEN) << 1 | (reads >> 1) & EVEN;
                 self.written_by_valu |= writes & self.marked;
+                let product = std::mem::replace(&mut self.product, line.writes().next().filter(|_| opcode.is_wmma()));
+                if opcode.is_wmma()
+                    && product.is_some_and(|(first, end)| {
+                        line.reads().take(2).any(|factor| factor.0 < end && first < factor.1)
+                    })
+                {
+                    insertions.push((at, line.helper(Opcode::v_nop, 0)));
+                }
                 if std::mem::replace(&mut self.after_cmpx, opcode.writes_exec()) && opcode.info().has(flag::PERMLANE) {
                     let source = [line.instruction.srcs[0]];
                     insertions.push((

@@ -26,6 +26,7 @@ impl Counter {
     pub fn of(instruction: &Instruction) -> Option<Counter> {
         Some(match instruction.opcode.format() {
             Format::Smem => Counter::Scalar,
+            Format::Sop1 if instruction.opcode == Opcode::s_sendmsg_rtn_b64 => Counter::Scalar,
             Format::Ds => Counter::Shared,
             Format::Dsdir | Format::Export => Counter::Export,
             Format::Sample => Counter::Sample,

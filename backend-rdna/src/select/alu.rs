@@ -7,7 +7,7 @@ use crate::fusion::Pattern;
 use crate::mir::{Bank, Operand};
 use crate::{Error, FUSIONS};
 use rdnac_isa::Opcode::{self, *};
-use rdnac_isa::{Dpp, flag};
+use rdnac_isa::{Dpp, Kind, flag};
 use rdnac_nir::analysis::known_bits;
 use rdnac_nir::op::Props;
 use rdnac_nir::{DenormMode, Op, Src, Value};
@@ -37,11 +37,14 @@ impl Selector<'_> {
         self.producers[value] = Some((block as u32, self.program.blocks[block].insts.len() as u32 - 1));
     }
 
-    fn absorb_saturation(&mut self, value: Value, src: Src) -> bool {
+    pub(super) fn absorb_saturation(&mut self, value: Value, src: Src) -> bool {
         let Some((block, index)) = self.producers[src.value()].filter(|_| self.is_used_once(src)) else { return false };
         let producer = &mut self.program.blocks[block as usize].insts[index as usize];
         let info = producer.opcode.info();
-        let can_clamp = info.has(flag::CLAMP) && info.defs == [rdnac_isa::Kind::F32] && producer.mods.dpp.is_none();
+        let can_clamp = info.has(flag::CLAMP)
+            && (matches!(info.defs, [Kind::F32 | Kind::F16]) || info.has(flag::PACKED))
+            && producer.opcode != v_dot2_f32_f16
+            && producer.mods.dpp.is_none();
         producer.mods.clamp |= can_clamp && self.fusions.take(Pattern::Clamp);
         if producer.mods.clamp {
             self.homes[value] = producer.def;
@@ -59,7 +62,7 @@ impl Selector<'_> {
     }
 
     fn vector_alu(&mut self, op: Op, def: Operand, srcs: &[Src]) -> Option<()> {
-        if self.fuse(op, def, srcs) {
+        if self.mix(op, def, srcs) || self.fuse(op, def, srcs) {
             return Some(());
         }
         let x = self.get(srcs[0]);
@@ -112,12 +115,16 @@ impl Selector<'_> {
                     u8::from(op != Op::Udot4x8) | (u8::from(op == Op::Sdot4x8) << 1);
                 return Some(());
             }
+            Op::Fdot2x16 => {
+                let sources = [self.packed_source(srcs[0]), self.packed_source(srcs[1]), self.float_source(srcs[2])];
+                self.valu(v_dot2_f32_f16, def, &sources).mods.opsel_hi = 0b111;
+                return Some(());
+            }
             Op::PackHalf => {
-                self.copy(def, ZERO);
                 for (half, &src) in srcs.iter().enumerate() {
                     let source = self.float_source(src);
                     let convert = self.valu(v_cvt_f16_f32, def, &[source]);
-                    (convert.keeps_def, convert.mods.opsel) = (true, (half as u8) << 3);
+                    (convert.keeps_def, convert.mods.opsel) = (half > 0, (half as u8) << 3);
                 }
                 return Some(());
             }
@@ -166,7 +173,7 @@ impl Selector<'_> {
     }
 
     /// Whether EXEC has stayed the same since the instruction that computed `value`, which was recent.
-    fn has_same_exec(&self, value: Value) -> bool {
+    pub(super) fn has_same_exec(&self, value: Value) -> bool {
         self.producers[value].is_some_and(|(block, index)| {
             let since = &self.program.blocks[block as usize].insts[index as usize..];
             block as usize + 1 == self.program.blocks.len()
@@ -205,7 +212,9 @@ impl Selector<'_> {
                 },
             };
             let three = [operands[0], operands[1], other];
-            if self.overflows_bus(&three.map(|src| self.get(src).into())).is_none() && self.fusions.take(pattern) {
+            if self.overflows_bus(opcode, &three.map(|src| self.get(src).into())).is_none()
+                && self.fusions.take(pattern)
+            {
                 let sources = [0, 1, 2].map(|i| self.source_for(opcode, i, three[i]));
                 self.valu(opcode, def, &sources);
                 return true;

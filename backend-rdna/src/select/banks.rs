@@ -22,7 +22,7 @@ pub fn values_in_lanes(shader: &Shader, divergence: &Divergence) -> EntitySet<Va
                     op if op.is(Props::ALU) => reads_lanes() || !has_scalar_form(shader, value),
                     // The scalar cache does not see stores.
                     op if op.is(Props::ADDRESSED) => !instr.is_pure() || instr.bits < 32,
-                    op => matches!(op, Op::ImageAmd | Op::LoadBuffer),
+                    op => matches!(op, Op::ImageAmd | Op::LoadBuffer | Op::PackedHalves),
                 };
             if needs_lanes {
                 in_lanes.insert(value);
@@ -38,7 +38,9 @@ pub fn values_in_lanes(shader: &Shader, divergence: &Divergence) -> EntitySet<Va
 
 fn has_scalar_form(shader: &Shader, value: Value) -> bool {
     match shader[value].op {
-        Op::U2u | Op::I2i | Op::Pack64 | Op::Unpack64X | Op::Unpack64Y => true,
+        Op::U2u | Op::I2i | Op::Pack32 | Op::Unpack32X | Op::Unpack32Y | Op::Pack64 | Op::Unpack64X | Op::Unpack64Y => {
+            true
+        }
         _ if unusual_widths(shader, value).is_some() => false,
         Op::Ubfe | Op::Ibfe => shader.srcs(value)[1..].iter().all(|&src| shader.op(src) == Op::Const),
         Op::Bcsel

@@ -144,8 +144,9 @@ impl Selector<'_> {
         let attribute = self.launch.fragment_inputs.iter().position(|input| input.slot == instr.imm[0]);
         let load = self.emit(Opcode::ds_param_load, parameters, &[]);
         (load.mods.attr, load.mods.chan) = (attribute.expect("every input has an attribute") as u8, instr.imm[1] as u8);
-        if instr.op == Op::LoadInput {
-            self.emit(Opcode::v_mov_b32, def, &[parameters]).mods.dpp = Some(Dpp::quad_perm(0));
+        if instr.op != Op::LoadInterpolatedInput {
+            let vertex = instr.imm[2] as u8;
+            self.emit(Opcode::v_mov_b32, def, &[parameters]).mods.dpp = Some(Dpp::quad_perm(vertex * 0x55));
             return;
         }
         let barycentrics = self.shader.src(value, 0);

@@ -2,7 +2,7 @@
 
 use super::Selector;
 use crate::mir::{Bank, Inst, Operand};
-use rdnac_isa::{Format, Opcode};
+use rdnac_isa::{Format, Opcode, flag};
 use rdnac_nir::Value;
 use smallvec::SmallVec;
 
@@ -33,6 +33,12 @@ impl Selector<'_> {
             inst.mods.idxen = true;
         } else {
             (inst.mods.dim, inst.mods.dmask) = (instr.imm[1] as u8, instr.imm[2] as u8);
+        }
+        let channels = if opcode.info().has(flag::GATHER) { 4 } else { instr.imm[2].count_ones() as usize };
+        // Channels that are not resident are left as they were.
+        if instr.lanes() > channels {
+            (0..instr.lanes()).for_each(|word| self.copy(def.word(word), Operand::Const(0)));
+            (inst.mods.tfe, inst.keeps_def) = (true, true);
         }
         // In a loop over descriptors, later rounds read the coordinates of lanes that already have their result.
         inst.early_clobber = instr.needs_quad() && self.layout.waiting.is_some();

@@ -1,5 +1,6 @@
 //! Buffers, shared memory, scratch and barriers.
 
+use super::opcodes::atomic_variant;
 use super::{Selector, atomic_opcodes};
 use crate::Error;
 use crate::mir::{Bank, Inst, Operand, Role, storage};
@@ -15,6 +16,7 @@ const TYPED_LOADS: [Opcode; 4] =
     [tbuffer_load_format_x, tbuffer_load_format_xy, tbuffer_load_format_xyz, tbuffer_load_format_xyzw];
 const BUFFER_STORES: [Opcode; 4] = [buffer_store_b32, buffer_store_b64, buffer_store_b96, buffer_store_b128];
 const GLOBAL_LOADS: [Opcode; 4] = [global_load_b32, global_load_b64, global_load_b96, global_load_b128];
+const GLOBAL_STORES: [Opcode; 4] = [global_store_b32, global_store_b64, global_store_b96, global_store_b128];
 const SCRATCH_LOADS: [Opcode; 4] = [scratch_load_b32, scratch_load_b64, scratch_load_b96, scratch_load_b128];
 const SCRATCH_STORES: [Opcode; 4] = [scratch_store_b32, scratch_store_b64, scratch_store_b96, scratch_store_b128];
 const SHARED_LOADS: [Opcode; 4] = [ds_load_b32, ds_load_b64, ds_load_b96, ds_load_b128];
@@ -25,6 +27,8 @@ fn narrowed(opcode: Opcode, bits: u8) -> Opcode {
         _ if bits >= 32 => return opcode,
         buffer_load_b32 => [buffer_load_u8, buffer_load_u16],
         buffer_store_b32 => [buffer_store_b8, buffer_store_b16],
+        global_load_b32 => [global_load_u8, global_load_u16],
+        global_store_b32 => [global_store_b8, global_store_b16],
         scratch_load_b32 => [scratch_load_u8, scratch_load_u16],
         scratch_store_b32 => [scratch_store_b8, scratch_store_b16],
         ds_load_b32 => [ds_load_u8, ds_load_u16],
@@ -53,7 +57,8 @@ impl Selector<'_> {
         match self.shader[value].op {
             Op::LoadUbo | Op::LoadSsbo | Op::LoadGlobal if !self.in_lanes.contains(value) => self.scalar_load(value),
             Op::LoadUbo | Op::LoadSsbo | Op::StoreSsbo | Op::SsboAtomic => self.buffer(value),
-            Op::LoadGlobal | Op::LoadScratch | Op::StoreScratch => self.flat(value),
+            Op::LoadGlobal | Op::StoreGlobal | Op::GlobalAtomic => self.global(value),
+            Op::LoadScratch | Op::StoreScratch => self.scratch(value),
             Op::LoadShared | Op::StoreShared | Op::SharedAtomic => self.shared(value),
             _ => return Err(self.missing(value)),
         }
@@ -126,14 +131,29 @@ impl Selector<'_> {
         if is_store && storage == storage::GLOBAL { self.push_without_helpers(inst) } else { _ = self.push(inst) }
     }
 
-    /// An atomic's result and data. The old value comes back in the data's first register.
+    /// An atomic's result and data. The old value comes back at the start of the data's registers.
     pub(super) fn atomic_data(&mut self, value: Value, words: &[Operand]) -> (Operand, Operand) {
         if self.uses[value].count == 0 {
             return (Operand::None, self.gather(words, Bank::Vector));
         }
         let data = self.fresh_copy(words, Bank::Vector);
-        self.homes[value] = data.word(0);
-        (data.word(0), data)
+        self.homes[value] = data.slice(0, usize::from(self.shader[value].bits / 32));
+        (self.homes[value], data)
+    }
+
+    /// The words of an operand of 32 or 64 bits, if it is there.
+    fn atomic_operand(&self, value: Value, operand: usize) -> Vec<Operand> {
+        let words = |src| if self.shader.bits(src) == 64 { self.pair(src).to_vec() } else { vec![self.get(src)] };
+        self.shader.src(value, operand).get().map_or(vec![], words)
+    }
+
+    /// An atomic on a buffer or at an address. `access` makes it from its opcode, result and data.
+    fn atomic(&mut self, value: Value, access: impl Fn(Opcode, Operand, Operand) -> Inst) {
+        let instr = &self.shader[value];
+        let (def, data) = self.atomic_data(value, &[DATA, COMPARE].map(|i| self.atomic_operand(value, i)).concat());
+        let opcode =
+            atomic_variant(atomic_opcodes(instr.imm[2].into()).buffer, instr.bits, instr.op == Op::GlobalAtomic);
+        self.push_access(access(opcode, def, data), instr, storage::GLOBAL);
     }
 
     /// A load's result and no data, or no result and a store's data.
@@ -170,36 +190,54 @@ impl Selector<'_> {
             inst
         };
         if instr.op == Op::SsboAtomic {
-            let words: Vec<Operand> = self.shader.srcs(value)[DATA..].iter().map(|&src| self.get(src)).collect();
-            let (def, data) = self.atomic_data(value, &words);
-            return self.push_access(
-                access(atomic_opcodes(instr.imm[2].into()).buffer, def, data),
-                instr,
-                storage::GLOBAL,
-            );
+            return self.atomic(value, access);
         }
         let opcodes = if instr.op == Op::StoreSsbo { BUFFER_STORES } else { BUFFER_LOADS };
         self.in_parts(value, base, storage::GLOBAL, |size, def, data| access(opcodes[size - 1], def, data));
     }
 
-    /// Scratch, and memory at a uniform address plus an offset.
-    fn flat(&mut self, value: Value) {
-        let op = self.shader[value].op;
-        let (offset, base) = self.offsets(value, MAX_OFFSET, op != Op::LoadGlobal);
-        let (opcodes, storage, scalar, vector) = if op == Op::LoadGlobal {
-            let address = self.in_sgprs(self.shader.src(value, RESOURCE));
-            let offset = self.gather(&[if offset == Operand::None { Operand::Const(0) } else { offset }], Bank::Vector);
-            (GLOBAL_LOADS, storage::GLOBAL, address, offset)
-        } else {
-            let opcodes = if op == Op::LoadScratch { SCRATCH_LOADS } else { SCRATCH_STORES };
-            // Without a register, the hardware wants the offset aligned to the whole access.
-            let offset = if offset == Operand::None && base % 16 != 0 { Operand::Const(0) } else { offset };
-            match self.program.is_vector(offset) {
-                true => (opcodes, storage::SCRATCH, Operand::None, offset),
-                false => (opcodes, storage::SCRATCH, self.optional(offset, Bank::Scalar), Operand::None),
+    fn global(&mut self, value: Value) {
+        let (op, address) = (self.shader[value].op, self.words(self.shader.src(value, RESOURCE)));
+        let (offset, base) = self.offsets(value, MAX_OFFSET, false);
+        // An offset in a VGPR goes only with an address in SGPRs.
+        let (scalar, vector) = match offset {
+            _ if !address.iter().any(|&word| self.program.is_vector(word)) => {
+                let offset = if offset == Operand::None { Operand::Const(0) } else { offset };
+                (self.in_sgprs(self.shader.src(value, RESOURCE)), self.gather(&[offset], Bank::Vector))
+            }
+            Operand::None => (Operand::None, self.gather(&address, Bank::Vector)),
+            _ => {
+                let (sum, carry, unused) = (self.program.new_temps(Bank::Vector, 2), self.new_mask(), self.new_mask());
+                let add = self.valu(v_add_co_u32, sum.word(0), &[address[0].into(), offset.into()]);
+                (add.second_def, add.early_clobber) = (carry, true);
+                let add =
+                    self.valu(v_add_co_ci_u32, sum.word(1), &[Operand::Const(0), address[1], carry].map(Into::into));
+                (add.second_def, add.early_clobber) = (unused, true);
+                (Operand::None, sum)
             }
         };
-        self.in_parts(value, base, storage, |size, def, data| {
+        let access = |opcode: Opcode, def: Operand, data: Operand| {
+            let mut inst = Inst::new(opcode, def, &[scalar, vector, Operand::None, data]);
+            inst.mods.offset = base as i32;
+            inst
+        };
+        if op == Op::GlobalAtomic {
+            return self.atomic(value, access);
+        }
+        let opcodes = if op == Op::StoreGlobal { GLOBAL_STORES } else { GLOBAL_LOADS };
+        self.in_parts(value, base, storage::GLOBAL, |size, def, data| access(opcodes[size - 1], def, data));
+    }
+
+    fn scratch(&mut self, value: Value) {
+        let (offset, base) = self.offsets(value, MAX_OFFSET, true);
+        // Without a register, the hardware wants the offset aligned to the whole access.
+        let offset = if offset == Operand::None && base % 16 != 0 { Operand::Const(0) } else { offset };
+        let (scalar, vector) = match self.program.is_vector(offset) {
+            true => (Operand::None, offset),
+            false => (self.optional(offset, Bank::Scalar), Operand::None),
+        };
+        let opcodes = if self.shader[value].op == Op::LoadScratch { SCRATCH_LOADS } else { SCRATCH_STORES };
+        self.in_parts(value, base, storage::SCRATCH, |size, def, data| {
             Inst::new(opcodes[size - 1], def, &[scalar, vector, Operand::None, data])
         });
     }
@@ -210,11 +248,13 @@ impl Selector<'_> {
         let address = self.gather(&[if offset == Operand::None { Operand::Const(0) } else { offset }], Bank::Vector);
         if instr.op == Op::SharedAtomic {
             let returns = self.uses[value].count > 0;
-            let [data, compare] = [DATA, COMPARE]
-                .map(|i| self.shader.src(value, i).get().map_or(Operand::None, |src| self.in_vgprs(src)));
+            let [data, compare] = [DATA, COMPARE].map(|i| match &self.atomic_operand(value, i)[..] {
+                [] => Operand::None,
+                words => self.gather(words, Bank::Vector),
+            });
             let def = if returns { self.define(value) } else { Operand::None };
             let mut inst = Inst::new(
-                atomic_opcodes(instr.imm[2].into()).shared[usize::from(returns)],
+                atomic_variant(atomic_opcodes(instr.imm[2].into()).shared[usize::from(returns)], instr.bits, false),
                 def,
                 &[address, data, compare],
             );

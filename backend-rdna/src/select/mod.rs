@@ -6,6 +6,7 @@ mod boolean;
 mod control_flow;
 mod exec;
 mod fragment;
+mod halves;
 mod image;
 mod layout;
 mod memory;
@@ -38,6 +39,8 @@ struct Selector<'a> {
 
     /// The values that live in VGPRs, and the Booleans that are valid only in active lanes.
     in_lanes: EntitySet<Value>,
+    /// Widened half floats that every user can read as they were.
+    mixable: EntitySet<Value>,
 
     program: Program,
     layout: layout::Layout,
@@ -74,6 +77,7 @@ pub fn select(shader: &Shader, launch: &Launch, robust: bool, fusions: &mut Fusi
         helpers: fragment::Helpers::new(shader, &structure),
         structure,
         in_lanes: banks::values_in_lanes(shader, &divergence),
+        mixable: halves::mixable_conversions(shader),
         divergence,
         uses: Uses::new(shader),
 
@@ -158,7 +162,10 @@ impl Selector<'_> {
                 let address = self.define(value);
                 self.emit(Opcode::s_add_co_u32, address, &[]).role = Role::ConstantDataAddress;
             }
-            Op::LoadInput | Op::LoadInterpolatedInput => self.load_input(value),
+            Op::LoadInput | Op::LoadInputVertex | Op::LoadInterpolatedInput => self.load_input(value),
+            Op::PackedHalves => self.packed_halves(value),
+            Op::MatrixMultiplyAdd => self.multiply_matrices(value),
+            Op::Clock => self.clock(value),
             Op::DemoteIf => self.demote(at, value),
             Op::Reduce | Op::ClusteredReduce | Op::InclusiveScan | Op::ExclusiveScan => self.scan(value),
             Op::IsHelper => self.is_helper(value),

@@ -119,6 +119,13 @@ pub fn atomic_opcodes(atomic: Atomic) -> AtomicOpcodes {
     AtomicOpcodes { buffer, image, shared }
 }
 
+/// The form of a 32-bit atomic on a buffer or shared memory that has this width, and takes an address if asked to.
+pub fn atomic_variant(opcode: Opcode, bits: u8, takes_address: bool) -> Opcode {
+    let name = opcode.name().replace("32", &bits.to_string());
+    let name = if takes_address { name.replace("buffer", "global") } else { name };
+    Opcode::from_name(&name).expect("the frontend allows only atomics that exist")
+}
+
 /// An operation on lane masks.
 #[derive(Clone, Copy)]
 pub enum Mask {

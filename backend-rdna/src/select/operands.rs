@@ -28,11 +28,13 @@ pub struct Source {
     pub operand: Operand,
     pub neg: bool,
     pub abs: bool,
+    /// It is the high half of its register.
+    pub is_high: bool,
 }
 
 impl From<Operand> for Source {
     fn from(operand: Operand) -> Source {
-        Source { operand, neg: false, abs: false }
+        Source { operand, neg: false, abs: false, is_high: false }
     }
 }
 
@@ -120,7 +122,7 @@ impl Selector<'_> {
             abs |= self.shader.op(src) == Op::Fabs;
             src = self.shader.src(src.value(), 0);
         }
-        (src, Source { operand: self.get(src), neg, abs })
+        (src, Source { operand: self.get(src), neg, abs, is_high: false })
     }
 
     /// Operand `i` of `opcode`.
@@ -208,18 +210,24 @@ impl Selector<'_> {
     }
 
     /// The first source that does not fit on the constant bus, which carries two scalars but only one literal.
-    pub(super) fn overflows_bus(&self, sources: &[Source]) -> Option<usize> {
-        let mut bus = SmallVec::<[Operand; 3]>::new();
+    pub(super) fn overflows_bus(&self, opcode: Opcode, sources: &[Source]) -> Option<usize> {
+        let (mut bus, mut taken, mut has_literal) = ([Operand::None; 2], 0, false);
         // A lane mask comes last, and cannot move to a VGPR.
-        sources.iter().rposition(|&Source { operand, .. }| {
-            let is_free =
-                self.program.is_vector(operand) || (matches!(operand, Operand::Const(_)) && !operand.is_literal());
-            if is_free || bus.contains(&operand) {
+        sources.iter().zip(opcode.info().srcs).rposition(|(&Source { operand, .. }, &kind)| {
+            let kind = if matches!(kind, Kind::F16 | Kind::F16x2) { kind } else { Kind::B32 };
+            let is_literal = matches!(operand, Operand::Const(bits) if !kind.is_inline(bits));
+            if self.program.is_vector(operand)
+                || (matches!(operand, Operand::Const(_)) && !is_literal)
+                || bus.contains(&operand)
+            {
                 return false;
             }
-            let overflows = bus.len() == 2 || (operand.is_literal() && bus.iter().any(|other| other.is_literal()));
-            bus.push(operand);
-            overflows
+            if taken == bus.len() || (is_literal && std::mem::replace(&mut has_literal, true)) {
+                return true;
+            }
+            bus[taken] = operand;
+            taken += 1;
+            false
         })
     }
 
@@ -228,12 +236,13 @@ impl Selector<'_> {
         let mut sources = SmallVec::<[Source; 3]>::from_slice(sources);
         // An accumulator in a VGPR can become the result.
         if opcode == Opcode::v_fma_f32
-            && self.overflows_bus(&sources).is_some()
+            && self.overflows_bus(opcode, &sources).is_some()
             && !self.program.is_vector(sources[2].operand)
         {
             sources[2].operand = self.gather(&[sources[2].operand], Bank::Vector);
         }
-        while let Some(i) = self.overflows_bus(&sources) {
+
+        while let Some(i) = self.overflows_bus(opcode, &sources) {
             sources[i].operand = self.gather(&[sources[i].operand], Bank::Vector);
         }
         if let [first, second, ..] = sources[..]
@@ -249,6 +258,7 @@ impl Selector<'_> {
         for (i, source) in sources.iter().enumerate() {
             inst.mods.neg |= u8::from(source.neg) << i;
             inst.mods.abs |= u8::from(source.abs) << i;
+            inst.mods.opsel |= u8::from(source.is_high) << i;
         }
         // The first half of a wave64 must not overwrite a scalar that the second half reads.
         inst.early_clobber = opcode.format() == Format::Vopc && self.program.wave_size == 64;

@@ -4,8 +4,9 @@ use super::Selector;
 use super::boolean::{FALSE, TRUE};
 use super::opcodes::Mask;
 use crate::Error;
-use crate::mir::Operand;
+use crate::mir::{Bank, Operand, storage};
 use rdnac_isa::{Dpp, Opcode};
+use rdnac_nir::op::index::{Product, Scope};
 use rdnac_nir::{Op, Value};
 
 impl Selector<'_> {
@@ -69,6 +70,42 @@ impl Selector<'_> {
             _ => return Err(self.missing(value)),
         }
         Ok(())
+    }
+
+    pub(super) fn multiply_matrices(&mut self, value: Value) {
+        let instr = &self.shader[value];
+        let opcode = match Product::from(instr.imm[0]) {
+            Product::F32F16 => Opcode::v_wmma_f32_16x16x16_f16,
+            Product::F16F16 => Opcode::v_wmma_f16_16x16x16_f16,
+            Product::I32I8 => Opcode::v_wmma_i32_16x16x16_iu8,
+        };
+        // Adding in place keeps the result clear of the factors, and from overlapping the addend in part.
+        let sum = self.fresh_copy(&self.words(self.shader.src(value, 2)), Bank::Vector);
+        let [a, b] = [0, 1].map(|i| self.in_vgprs(self.shader.src(value, i)));
+        self.homes[value] = sum;
+        let mods = &mut self.emit(opcode, sum, &[a, b, sum]).mods;
+        (mods.neg, mods.clamp) = (instr.imm[1] as u8, instr.imm[2] != 0);
+    }
+
+    pub(super) fn clock(&mut self, value: Value) {
+        const GET_REALTIME: u16 = 131;
+        const CYCLES_LOW: u16 = 31 << 11 | 29;
+        const CYCLES_HIGH: u16 = 31 << 11 | 30;
+        let def = self.define(value);
+        let read = |selector: &mut Self, opcode: Opcode, def: Operand, imm: u16| {
+            let inst = selector.emit(opcode, def, &[]);
+            (inst.mods.imm, inst.writes) = (imm, storage::GLOBAL | storage::SHARED);
+        };
+        if Scope::from(self.shader[value].imm[0]) == Scope::Device {
+            return read(self, Opcode::s_sendmsg_rtn_b64, def, GET_REALTIME);
+        }
+        // If the high word changes meanwhile, the low one has just been zero.
+        let (high_before, low) = (self.new_sgpr(), self.new_sgpr());
+        for (def, register) in [(high_before, CYCLES_HIGH), (low, CYCLES_LOW), (def.word(1), CYCLES_HIGH)] {
+            read(self, Opcode::s_getreg_b32, def, register);
+        }
+        self.emit(Opcode::s_cmp_eq_u32, Operand::None, &[high_before, def.word(1)]);
+        self.emit(Opcode::s_cselect_b32, def.word(0), &[low, FALSE]);
     }
 
     /// The count is already where a bit-field instruction wants its width.

@@ -4,6 +4,7 @@
 //! registers. Rules have lowered whatever is not selected here.
 
 use super::Selector;
+use super::halves::HALF_ONE;
 use super::operands::Source;
 use crate::mir::{Bank, Operand};
 use rdnac_isa::Kind;
@@ -12,7 +13,6 @@ use rdnac_nir::op::Props;
 use rdnac_nir::{Op, Shader, Src, Value};
 use smallvec::SmallVec;
 
-const HALF_ONE: Operand = Operand::Const(0x3c00);
 const HALF_SIGN: u32 = 1 << 15;
 /// A constant double is written as its high word.
 const DOUBLE_ONE: Operand = Operand::Const(0x3ff0_0000);
@@ -87,40 +87,28 @@ impl Selector<'_> {
                 self.copy(def.word(0), low);
                 self.valu(opcode, def.word(1), &[Operand::Const(mask).into(), high.into()]);
             }
-            (Op::F2f, 32, 16) => {
-                let (source, is_high) = self.half_source(srcs[0], true);
-                let source = Source { operand: self.in_register(source.operand), ..source };
-                let def = self.define(value);
-                self.valu(v_cvt_f32_f16, def, &[source]).mods.opsel = is_high.into();
-            }
-            (Op::F2f, 16, 32) => {
-                let (source, def) = (self.float_source(srcs[0]), self.define(value));
-                // It writes half a register, and 32-bit instructions will read all of it.
-                self.copy(def, Operand::Const(0));
-                self.valu(v_cvt_f16_f32, def, &[source]).keeps_def = true;
-            }
+            (Op::F2f, 16, 32) => self.narrow_to_half(value),
+            (Op::Pack32, ..) => self.pack_halves(value),
+            (Op::Unpack32X, ..) => self.alias(value, x),
+            (Op::Unpack32Y, ..) => self.bitwise(value, [v_lshrrev_b32, s_lshr_b32], x, 16),
             (Op::B2f, 16, _) => {
                 let (opcode, sources) = self.select_operands(srcs[0], HALF_ONE.into(), Operand::Const(0).into());
                 let def = self.define(value);
                 self.valu(opcode, def, &sources);
             }
-            (_, 16, 16) => self.half_alu(value)?,
+            (_, ..=32, 16) => self.half_alu(value)?,
             _ => self.double_alu(value, double_opcode(op, to, from)?),
         }
         Some(())
     }
 
-    fn alias(&mut self, value: Value, word: Operand) {
+    pub(super) fn alias(&mut self, value: Value, word: Operand) {
         if matches!(word, Operand::Temps(..)) && self.program.is_vector(word) == self.in_lanes.contains(value) {
             self.homes[value] = word;
         } else {
             let def = self.define(value);
             self.copy(def, word);
         }
-    }
-
-    fn in_register(&mut self, operand: Operand) -> Operand {
-        if matches!(operand, Operand::Const(_)) { self.gather(&[operand], Bank::Vector) } else { operand }
     }
 
     fn bitwise(&mut self, value: Value, [vector, scalar]: [Opcode; 2], x: Operand, mask: u32) {
@@ -139,48 +127,8 @@ impl Selector<'_> {
         };
     }
 
-    /// A half float with its modifiers, and whether it is the high half of its register.
-    fn half_source(&mut self, src: Src, takes_abs: bool) -> (Source, bool) {
-        let (inner, mut source) = self.with_modifiers(src);
-        if source.abs && !takes_abs {
-            return (self.get(src).into(), false);
-        }
-        let word = self.shader.src(inner.value(), 0);
-        let is_high = self.shader.op(inner) == Op::U2u
-            && (self.shader.op(word), self.shader.bits(word)) == (Op::Ushr, 32)
-            && self.shader.as_u32(self.shader.src(word.value(), 1)) == Some(16);
-        if is_high {
-            source.operand = self.get(self.shader.src(word.value(), 0));
-        }
-        (source, is_high)
-    }
-
-    /// The packed forms write a whole register, here with the same result in each half.
-    fn half_alu(&mut self, value: Value) -> Option<()> {
-        let (op, srcs) = (self.shader[value].op, self.shader.srcs(value));
-        let opcode = match op {
-            Op::Fadd => v_pk_add_f16,
-            Op::Fmul | Op::Fsat | Op::Fcanonicalize => v_pk_mul_f16,
-            Op::Ffma => v_pk_fma_f16,
-            Op::Fmin => v_pk_min_num_f16,
-            Op::Fmax => v_pk_max_num_f16,
-            _ => return None,
-        };
-        let (mut sources, mut halves) = (SmallVec::<[Source; 3]>::new(), 0);
-        for (i, &src) in srcs.iter().enumerate() {
-            let (source, is_high) = self.half_source(src, false);
-            sources.push(source);
-            halves |= u8::from(is_high) << i;
-        }
-        sources.extend((srcs.len() == 1).then_some(HALF_ONE.into()));
-        let def = self.define(value);
-        let mods = &mut self.valu(opcode, def, &sources).mods;
-        (mods.opsel, mods.opsel_hi, mods.neg_hi, mods.clamp) = (halves, halves, mods.neg, op == Op::Fsat);
-        Some(())
-    }
-
     /// The two words of a 64-bit value.
-    fn pair(&self, src: Src) -> [Operand; 2] {
+    pub(super) fn pair(&self, src: Src) -> [Operand; 2] {
         match self.shader.as_constant(src) {
             Some(constant) => [constant.value as u32, (constant.value >> 32) as u32].map(Operand::Const),
             None => [0, 1].map(|i| self.get(src).word(i)),

@@ -40,6 +40,7 @@ fn direct(op: Spv) -> Option<(Op, Form)> {
         Spv::FSub => Op::Fsub,
         Spv::FMul | Spv::VectorTimesScalar => Op::Fmul,
         Spv::FDiv => Op::Fdiv,
+        Spv::FmaKHR => Op::Ffma,
         Spv::FMod => Op::Fmod,
         Spv::FRem => Op::Frem,
         Spv::FNegate => Op::Fneg,

@@ -29,7 +29,15 @@ impl Translator<'_> {
             BuiltIn::Layer => self.system_value(Op::Layer, 0),
 
             BuiltIn::LocalInvocationId => self.local_id(axis),
+            BuiltIn::LocalInvocationIndex if self.groups_quads => {
+                let [x, y, z] = [0, 1, 2].map(|axis| self.local_id(axis));
+                [(y, 1), (x, 0)].into_iter().fold(z, |outer, (id, axis)| {
+                    let outer = self.b.alu_imm(Op::Imul, outer, info.workgroup_size[axis].into());
+                    self.b.iadd(outer, id)
+                })
+            }
             BuiltIn::LocalInvocationIndex => self.system_value(Op::LocalInvocationIndex, 0),
+            BuiltIn::ShadingRateKHR => self.system_value(Op::ShadingRate, 0),
             BuiltIn::WorkgroupId => self.system_value(Op::WorkgroupId, axis),
             BuiltIn::NumWorkgroups => self.system_value(Op::NumWorkgroups, axis),
             BuiltIn::WorkgroupSize => self.b.u32(info.workgroup_size[axis as usize]),
@@ -60,7 +68,25 @@ impl Translator<'_> {
         if self.b.info.workgroup_size[axis as usize] == 1 {
             return self.b.u32(0);
         }
+        if self.groups_quads {
+            return self.local_id_in_quads(axis);
+        }
         self.system_value(Op::LocalInvocationId, axis)
+    }
+
+    /// Each four invocations in a row of the subgroup get the ids of a square.
+    fn local_id_in_quads(&mut self, axis: u32) -> Src {
+        let (index, b) = (self.system_value(Op::LocalInvocationIndex, 0), &mut self.b);
+        let [width, height, _] = b.info.workgroup_size.map(u64::from);
+        let quad = b.alu_imm(Op::Ushr, index, 2);
+        let (quad, across) = match axis {
+            0 => (quad, width / 2),
+            1 => (b.alu_imm(Op::Udiv, quad, width / 2), height / 2),
+            _ => return b.alu_imm(Op::Udiv, index, width * height),
+        };
+        let (quad, corner) = (b.alu_imm(Op::Umod, quad, across), b.field(index, axis, 1));
+        let origin = b.alu_imm(Op::Ishl, quad, 1);
+        b.iadd(origin, corner)
     }
 
     /// One 32-bit word of a mask of invocations, relative to this one.

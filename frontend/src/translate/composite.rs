@@ -2,7 +2,7 @@
 
 use super::Translator;
 use super::value::Val;
-use crate::error::{Result, invalid, unsupported};
+use crate::error::{Result, invalid};
 use crate::module::Inst;
 use rdnac_nir::{Flags, Op, Src};
 use rspirv::spirv::Op as Spv;
@@ -15,6 +15,8 @@ impl<'b> Translator<'b> {
         self.b.flags = Flags::empty();
         let value = match op {
             Spv::CompositeExtract => inst.rest(3).iter().try_fold(self.operand(inst, 2)?, |value, &i| value.part(i))?,
+            Spv::CompositeConstruct if self.ty(inst.word(0)?)?.matrix_use.is_some() => self.replicate(inst)?,
+            Spv::CompositeConstructReplicateEXT => self.replicate(inst)?,
             Spv::CompositeConstruct if self.ty(inst.word(0)?)?.is_leaf() => {
                 let mut lanes = Lanes::new();
                 for i in 2..inst.operands.len() {
@@ -60,10 +62,19 @@ impl<'b> Translator<'b> {
         self.result(inst, value).map(|()| true)
     }
 
+    fn replicate(&mut self, inst: Inst) -> Result<Val<'b>> {
+        let (ty, part) = (self.ty(inst.word(0)?)?, self.operand(inst, 2)?);
+        if ty.is_leaf() {
+            Ok(Val::Leaf(part.leaf()?.splat(ty.lanes())))
+        } else {
+            self.parts(ty.part_count(), |_, _| Ok(part))
+        }
+    }
+
     fn vector(&mut self, lanes: &[Src]) -> Result<Src> {
-        let fits =
-            (1..=4).contains(&lanes.len()) && lanes.iter().all(|&lane| self.b.bits(lane) == self.b.bits(lanes[0]));
-        if fits { Ok(self.b.vec(lanes)) } else { Err(invalid!("a vector needs up to four components of one type")) }
+        let fits = (1..=Src::MAX_LANES).contains(&lanes.len())
+            && lanes.iter().all(|&lane| self.b.bits(lane) == self.b.bits(lanes[0]));
+        if fits { Ok(self.b.vec(lanes)) } else { Err(invalid!("a vector needs a few components of one type")) }
     }
 
     /// A vector of these scalar parts.
@@ -87,11 +98,13 @@ impl<'b> Translator<'b> {
 
     fn select(&mut self, condition: Src, then: Val<'b>, otherwise: Val<'b>) -> Result<Val<'b>> {
         match then {
-            Val::Leaf(then) => Ok(Val::Leaf(self.b.bcsel(condition, then, otherwise.leaf()?))),
             Val::Parts(parts) => {
                 self.parts(parts.len() as u32, |t, i| t.select(condition, then.part(i)?, otherwise.part(i)?))
             }
-            Val::Pointer(_) => Err(unsupported!("variable pointers")),
+            _ => {
+                let (then, otherwise) = (self.as_leaf(then)?, self.as_leaf(otherwise)?);
+                Ok(Val::Leaf(self.b.bcsel(condition, then, otherwise)))
+            }
         }
     }
 }

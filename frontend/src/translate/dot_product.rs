@@ -1,12 +1,29 @@
-//! Integer dot products.
+//! Dot products of integers, and of half floats with a wider sum.
 
 use super::Translator;
-use crate::error::{Result, invalid};
+use crate::error::{Result, invalid, unsupported};
 use crate::module::Inst;
 use rdnac_nir::{Builder, Flags, Op, Src};
 use rspirv::spirv::Op as Spv;
 
 impl<'b> Translator<'b> {
+    /// `OpFDot2MixAcc32VALVE` and `OpFDot2MixAcc16VALVE`, the only instructions known here that rspirv's grammar lacks.
+    pub(super) fn mixed_float_dot_product(&mut self, inst: Inst<'b>) -> Result<()> {
+        if !matches!(inst.opcode, 6916 | 6917) {
+            return Err(unsupported!("opcode {}", inst.opcode));
+        }
+        let (factors, addend) = ([self.src(inst, 2)?, self.src(inst, 3)?], self.src(inst, 4)?.lane(0));
+        if factors.iter().any(|&factor| (self.b.bits(factor), factor.lanes()) != (16, 2)) {
+            return Err(invalid!("the factors of %{} are not pairs of half floats", inst.word(1)?));
+        }
+        self.set_flags(inst, 32)?;
+        let b = &mut self.b;
+        let ([x, y], wide) = (factors.map(|factor| b.bitcast(factor, 32)), b.convert(Op::F2f, 32, addend));
+        let sum = b.alu(Op::Fdot2x16, &[x, y, wide]);
+        let sum = b.convert(Op::F2f, b.bits(addend), sum);
+        self.handled(inst, sum).map(drop)
+    }
+
     pub(super) fn dot_product(&mut self, op: Spv, inst: Inst<'b>) -> Result<bool> {
         let (of_bytes, extend) = match op {
             Spv::UDot | Spv::UDotAccSat => (Op::Udot4x8, [Op::U2u, Op::U2u]),

@@ -1,9 +1,10 @@
 //! Subgroup operations that move values between invocations: shuffles, rotations, quad swaps, reductions and scans.
 
 use super::Translator;
+use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
 use crate::module::Inst;
-use rdnac_nir::op::index::Combiner;
+use rdnac_nir::op::index::{Combiner, unroll};
 use rdnac_nir::{Builder, Flags, Instr, Op, Src};
 use rspirv::spirv::{GroupOperation, Op as Spv};
 
@@ -123,7 +124,8 @@ impl<'b> Translator<'b> {
         let bits = b.bits(value);
         let result = match combiner {
             Combiner::Iand | Combiner::Ior | Combiner::Ixor => by_words(b, value, |b, word| b.emit(instr, &[word])),
-            _ if bits == 64 => return Err(unsupported!("subgroup arithmetic on 64-bit values")),
+            Combiner::Iadd if bits == 64 => b.vec_of(value.lanes(), |b, i| wide_sum(b, instr, value.lane(i))),
+            _ if bits == 64 => self.scan_in_turn(inst, instr, value)?,
             _ => {
                 let wide = b.convert(widen, 32, value);
                 let mut totals = b.vec_of(value.lanes(), |b, i| b.emit(instr, &[wide.lane(i)]));
@@ -137,4 +139,57 @@ impl<'b> Translator<'b> {
         };
         self.handled(inst, result)
     }
+
+    /// A reduction or scan of 64-bit values, as a loop in which each invocation's value is broadcast in turn.
+    fn scan_in_turn(&mut self, inst: Inst, scan: Instr, value: Src) -> Result<Src> {
+        let combiner = Combiner::from(scan.imm[0]);
+        let identity = match combiner {
+            Combiner::Imin => i64::MAX.cast_unsigned(),
+            Combiner::Imax => i64::MIN.cast_unsigned(),
+            _ if combiner >= Combiner::Fadd => f64::from(f32::from_bits(combiner.identity())).to_bits(),
+            _ => combiner.identity().cast_signed() as u64,
+        };
+        let (total, own) = (self.new_local(self.ty(inst.word(0)?)?)?, self.system_value(Op::SubgroupInvocation, 0));
+        let (identity, yes) = (self.b.int(64, identity).splat(value.lanes()), self.b.bool(true));
+        self.store(total, Val::Leaf(identity))?;
+        let active = self.b.emit(Instr::new(Op::Ballot, 32, 2), &[yes]);
+        let active = self.b.bitcast(active, 64);
+
+        let repeat = self.b.push(Instr::effect(Op::Loop).with_imm([unroll::NEVER]), &[]);
+        let waiting = self.b.phi(&[active, active]);
+        let (before, b) = (self.load(total)?.leaf()?, &mut self.b);
+        let other = b.alu(Op::FindLsb, &[waiting]);
+        let given = by_words(b, value, |b, word| b.emit(Instr::new(Op::ReadInvocation, 32, 1), &[word, other]));
+        let counts = match scan.op {
+            Op::InclusiveScan => b.alu(Op::Uge, &[own, other]),
+            Op::ExclusiveScan => b.alu(Op::Ult, &[other, own]),
+            Op::ClusteredReduce => {
+                let apart = b.alu(Op::Ixor, &[own, other]);
+                b.alu_imm(Op::Ult, apart, scan.imm[1].into())
+            }
+            _ => yes,
+        };
+        let combined = b.alu(combiner.op(), &[before, given]);
+        let (after, lower) = (b.bcsel(counts, combined, before), b.alu_imm(Op::Isub, waiting, 1));
+        let left = b.iand(waiting, lower);
+        b.srcs_mut(waiting.value())[1] = left;
+        let is_done = b.alu_imm(Op::Ieq, left, 0);
+        self.store(total, Val::Leaf(after))?;
+        self.b.if_then(is_done, |b| b.break_to(repeat, 0));
+        self.b.marker(Op::EndLoop);
+        Ok(after)
+    }
+}
+
+/// Adds pieces of 24 bits, which have room for the carries of a whole subgroup.
+fn wide_sum(b: &mut Builder, scan: Instr, value: Src) -> Src {
+    [0, 24, 48].into_iter().fold(b.int(64, 0), |total, shift| {
+        let piece = b.alu_imm(Op::Ushr, value, shift);
+        let piece = b.convert(Op::U2u, 32, piece);
+        let piece = b.alu_imm(Op::Iand, piece, 0xff_ffff);
+        let sum = b.emit(scan, &[piece]);
+        let sum = b.convert(Op::U2u, 64, sum);
+        let sum = b.alu_imm(Op::Ishl, sum, shift);
+        b.iadd(total, sum)
+    })
 }

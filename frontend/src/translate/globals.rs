@@ -2,14 +2,15 @@
 
 use super::value::{Def, Val};
 use super::{SpecValue, Translator};
+use crate::decorations::Decorated;
 use crate::error::{Error, Result, invalid, unsupported, within_limit};
 use crate::module::Inst;
-use crate::types::{Image, Kind, Member, Type};
+use crate::types::{Image, Kind, Member, PointerType, Type};
 use crate::{capabilities, limits};
 use rdnac_nir::op::Bits;
 use rdnac_nir::op::index::{Dim, Numeric};
 use rdnac_nir::{DenormMode, Flags, Src, Stage};
-use rspirv::spirv::{self, BuiltIn, Capability, ExecutionMode, Op as Spv};
+use rspirv::spirv::{self, BuiltIn, Capability, ExecutionMode, Op as Spv, StorageClass};
 
 impl<'b> Translator<'b> {
     pub(super) fn globals(&mut self) -> Result<()> {
@@ -33,6 +34,10 @@ impl<'b> Translator<'b> {
                     })?;
                 }
                 Spv::Undef | Spv::ExtInst | Spv::ExtInstWithForwardRefsKHR => self.instruction(inst)?,
+                Spv::TypeForwardPointer => self.declare_type(Spv::TypeForwardPointer, inst)?,
+                op @ (Spv::ConstantCompositeReplicateEXT | Spv::SpecConstantCompositeReplicateEXT) => {
+                    self.declare_constant(op, inst)?
+                }
                 op if op.is_type() => self.declare_type(op, inst)?,
                 op if op.is_constant() => {
                     self.declare_constant(op, inst)?;
@@ -53,11 +58,16 @@ impl<'b> Translator<'b> {
     fn capability(&mut self, word: u32) -> Result<()> {
         match capabilities::require(word)? {
             // The decoration is often misplaced, so every index is suspect. Uniform ones cost nothing.
-            Capability::ShaderNonUniform => self.descriptor_flags = Flags::NON_UNIFORM,
-            Capability::GroupNonUniform | Capability::GroupNonUniformVote | Capability::GroupNonUniformBallot => {
-                self.uses_subgroups = true;
+            Some(Capability::ShaderNonUniform) => self.descriptor_flags = Flags::NON_UNIFORM,
+            Some(
+                Capability::SubgroupBallotKHR
+                | Capability::SubgroupVoteKHR
+                | Capability::GroupNonUniformRotateKHR
+                | Capability::QuadControlKHR,
+            ) => self.uses_subgroups = true,
+            Some(known) if (Capability::GroupNonUniform..=Capability::GroupNonUniformQuad).contains(&known) => {
+                self.uses_subgroups = true
             }
-            Capability::SubgroupBallotKHR | Capability::SubgroupVoteKHR => self.uses_subgroups = true,
             _ => {}
         }
         Ok(())
@@ -66,6 +76,7 @@ impl<'b> Translator<'b> {
     fn import(&mut self, inst: Inst) -> Result<()> {
         let set = match inst.string(1).0.as_str() {
             "GLSL.std.450" => Def::GlslSet,
+            "SPV_AMD_shader_trinary_minmax" => Def::TrinarySet,
             "NonSemantic.Shader.DebugInfo.100" => Def::DebugInfoSet,
             "OpenCL.DebugInfo.100" | "DebugInfo" => Def::IgnoredSet,
             name if name.starts_with("NonSemantic.") => Def::IgnoredSet,
@@ -86,6 +97,9 @@ impl<'b> Translator<'b> {
                 }
             }
             Some(ExecutionMode::EarlyFragmentTests) => self.b.info.early_fragment_tests = true,
+            Some(ExecutionMode::PostDepthCoverage) => self.b.info.post_depth_coverage = true,
+            Some(ExecutionMode::DerivativeGroupLinearKHR) => self.has_derivatives = true,
+            Some(ExecutionMode::DerivativeGroupQuadsKHR) => (self.has_derivatives, self.groups_quads) = (true, true),
             Some(ExecutionMode::RoundingModeRTE) => self.rounds_to_even = true,
             Some(ExecutionMode::DenormPreserve) => self.b.info.denorms[width()?] = DenormMode::Preserve,
             Some(ExecutionMode::DenormFlushToZero) => self.b.info.denorms[width()?] = DenormMode::Flush,
@@ -110,6 +124,9 @@ impl<'b> Translator<'b> {
         within_limit("the number of invocations in a workgroup", invocations, limits::WORKGROUP_INVOCATIONS)?;
         if invocations == 0 {
             return Err(invalid!("the workgroup size is zero"));
+        }
+        if self.groups_quads && (info.workgroup_size[0] | info.workgroup_size[1]) & 1 != 0 {
+            return Err(invalid!("a workgroup of quads needs an even width and height"));
         }
         info.wave_size = self.options.wave_size.unwrap_or(if is_compute && invocations <= 32 { 32 } else { 64 });
         let size_may_vary = self.options.wave_size.is_some() || self.module.version >= (1, 6);
@@ -144,9 +161,19 @@ impl<'b> Translator<'b> {
                 stride: self.decorations.of(id).array_stride,
             },
             Spv::TypeStruct => {
-                Kind::Struct { members: self.members(inst)?, buffer_block: self.decorations.of(id).buffer_block }
+                let Decorated { block, buffer_block, .. } = self.decorations.of(id);
+                Kind::Struct { members: self.members(inst)?, block, buffer_block }
             }
-            Spv::TypePointer => Kind::Pointer(self.ty(inst.word(2)?)?),
+            Spv::TypePointer | Spv::TypeForwardPointer => Kind::Pointer(PointerType {
+                id,
+                class: StorageClass::from_u32(inst.word(1)?)
+                    .ok_or_else(|| unsupported!("the storage class of %{id}"))?,
+                pointee: (op == Spv::TypePointer).then(|| self.ty(inst.word(2)?)).transpose()?,
+            }),
+            Spv::TypeCooperativeMatrixKHR => {
+                let ty = self.cooperative_matrix_type(inst)?;
+                return self.define(id, Def::Type(self.arena.alloc(ty)));
+            }
             Spv::TypeImage => Kind::Image(self.image_type(inst)?),
             Spv::TypeSampler => Kind::Sampler,
             Spv::TypeSampledImage => Kind::SampledImage(self.ty(inst.word(1)?)?.image()?),
@@ -183,7 +210,7 @@ impl<'b> Translator<'b> {
         };
         let subpass = declared == Some(spirv::Dim::DimSubpassData);
         let (array, storage) = (inst.word(4)? != 0 || subpass, inst.word(6)? == 2 && !subpass);
-        Ok(Image { dim, array, storage, subpass, numeric: self.ty(inst.word(1)?)?.numeric() })
+        Ok(Image { dim, array, storage, subpass })
     }
 
     fn declare_constant(&mut self, op: Spv, inst: Inst<'b>) -> Result<()> {
@@ -196,6 +223,9 @@ impl<'b> Translator<'b> {
             }
             Spv::ConstantComposite | Spv::SpecConstantComposite => {
                 return self.composite(Spv::CompositeConstruct, inst).map(drop);
+            }
+            Spv::ConstantCompositeReplicateEXT | Spv::SpecConstantCompositeReplicateEXT => {
+                return self.composite(Spv::CompositeConstructReplicateEXT, inst).map(drop);
             }
             Spv::ConstantNull => return self.filled(ty, true).and_then(|zero| self.result(inst, zero)),
             _ => return Err(unsupported!("constant Op{op:?}")),

@@ -7,8 +7,8 @@ use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
 use crate::module::Inst;
 use crate::types::Image;
-use rdnac_nir::op::index::{Dim, Numeric, tex};
-use rdnac_nir::{Flags, Instr, Op, Src, Stage};
+use rdnac_nir::op::index::{Dim, tex};
+use rdnac_nir::{Flags, Instr, Op, Src};
 use rspirv::spirv::{ImageOperands, Op as Spv};
 
 /// An image instruction under construction.
@@ -18,12 +18,33 @@ struct Access<'b> {
     flags: Flags,
     /// A gather's four offsets.
     offsets: Option<Val<'b>>,
+    /// The result has a lane for the residency.
+    is_sparse: bool,
+}
+
+/// The instruction that a sparse one adds a residency code to.
+fn plain_form(sparse: Spv) -> Option<Spv> {
+    Some(match sparse {
+        Spv::ImageSparseSampleImplicitLod | Spv::ImageSparseSampleExplicitLod => Spv::ImageSampleImplicitLod,
+        Spv::ImageSparseSampleDrefImplicitLod | Spv::ImageSparseSampleDrefExplicitLod => {
+            Spv::ImageSampleDrefImplicitLod
+        }
+        Spv::ImageSparseGather => Spv::ImageGather,
+        Spv::ImageSparseDrefGather => Spv::ImageDrefGather,
+        Spv::ImageSparseFetch | Spv::ImageSparseRead => Spv::ImageRead,
+        _ => return None,
+    })
 }
 
 impl<'b> Translator<'b> {
     pub(super) fn image(&mut self, op: Spv, inst: Inst<'b>) -> Result<bool> {
         self.b.flags = Flags::empty();
+        let (is_sparse, op) = plain_form(op).map_or((false, op), |plain| (true, plain));
         let result = match op {
+            Spv::ImageSparseTexelsResident => {
+                let code = self.src(inst, 2)?;
+                self.b.alu_imm(Op::Ieq, code, 0)
+            }
             Spv::SampledImage => {
                 let handles = [self.src(inst, 2)?.lane(0), self.src(inst, 3)?.lane(0)];
                 self.b.vec(&handles)
@@ -39,7 +60,7 @@ impl<'b> Translator<'b> {
             Spv::ImageFetch | Spv::ImageRead => {
                 let access = self.texel_access(inst, 2, 4)?;
                 let texel = self.emit_access(&access, Instr::new(Op::ImageLoad, 32, 4));
-                texel.select(0..self.ty(inst.word(0)?)?.lanes().min(4))
+                if is_sparse { texel } else { texel.select(0..self.ty(inst.word(0)?)?.lanes().min(4)) }
             }
             // These chips store every sample, so each sample is its own fragment.
             Spv::FragmentMaskFetchAMD => self.b.u32(0x7654_3210),
@@ -65,7 +86,12 @@ impl<'b> Translator<'b> {
             }
             _ => return Ok(false),
         };
-        self.handled(inst, result)
+        if !is_sparse {
+            return self.handled(inst, result);
+        }
+        let texel = result.select(0..self.ty(inst.word(0)?)?.part(1)?.lanes().clamp(1, 4));
+        let both = self.matrix_value(&[result.lane(tex::RESIDENCY), texel]);
+        self.result(inst, both).map(|()| true)
     }
 
     fn open(&mut self, inst: Inst, at: usize) -> Result<Access<'b>> {
@@ -81,12 +107,15 @@ impl<'b> Translator<'b> {
             Op::Descriptor => handle.flags,
             _ => self.descriptor_flags | self.any_image_flags,
         };
-        Ok(Access { image, srcs, flags, offsets: None })
+        Ok(Access { image, srcs, flags, offsets: None, is_sparse: plain_form(inst.op()?).is_some() })
     }
 
     fn emit_access(&mut self, access: &Access, mut instr: Instr) -> Src {
         instr.imm[..2].copy_from_slice(&[access.image.dim as u32, access.image.array.into()]);
         let flags = if instr.op == Op::ImageLoad { settled(access.flags) } else { access.flags - Flags::CAN_REORDER };
+        if access.is_sparse {
+            instr.lanes = tex::RESIDENCY as u8 + 1;
+        }
         let used = access.srcs.iter().rposition(|src| src.is_some()).unwrap_or(0);
         self.b.emit(instr.with_flags(flags), &access.srcs[..=used])
     }
@@ -148,8 +177,8 @@ impl<'b> Translator<'b> {
         }
         let mask = ImageOperands::from_bits_retain(inst.rest(mask_at).first().copied().unwrap_or(0));
         let explicit = mask.intersects(ImageOperands::LOD | ImageOperands::GRAD);
-        // Outside fragment shaders there are no derivatives, and the base level is used.
-        let op = if explicit || self.b.info.stage != Stage::Fragment { Op::TexLod } else { Op::Tex };
+        // Where there are no derivatives, the base level is used.
+        let op = if explicit || !self.has_derivatives { Op::TexLod } else { Op::Tex };
         if op == Op::TexLod && !explicit {
             access.srcs[tex::LOD] = self.b.u32(0);
         }
@@ -165,15 +194,22 @@ impl<'b> Translator<'b> {
         if compares {
             access.srcs[tex::COMPARE] = self.src(inst, 4)?;
         }
-        let integer = access.image.numeric != Numeric::Float;
-        let instr = Instr::new(Op::TexGather, 32, 4).with_imm([0, 0, component, integer.into()]);
+
+        let instr = Instr::new(Op::TexGather, 32, 4).with_imm([0, 0, component]);
         let Some(offsets) = access.offsets else { return Ok(self.emit_access(&access, instr)) };
         // Each offset names one texel: the last of the four that a gather there returns.
-        let texels = self.parts(4, |t, i| {
+        let mut texels = vec![];
+        let mut residency = self.b.u32(0);
+        for i in 0..4 {
             access.srcs[tex::OFFSET] = offsets.part(i)?.leaf()?;
-            Ok(Val::Leaf(t.emit_access(&access, instr).lane(3)))
-        })?;
-        self.join(texels)
+            let gathered = self.emit_access(&access, instr);
+            texels.push(gathered.lane(3));
+            if access.is_sparse {
+                residency = self.b.ior(residency, gathered.lane(tex::RESIDENCY));
+            }
+        }
+        texels.extend(access.is_sparse.then_some(residency));
+        Ok(self.b.vec(&texels))
     }
 
     /// An access by integer coordinates, which follow the image at operand `at`.
@@ -206,7 +242,7 @@ impl<'b> Translator<'b> {
         for (position, &src) in [tex::DATA, tex::COMPARE].into_iter().zip(data) {
             srcs[position] = src;
         }
-        self.emit_access(&Access { image, srcs, flags: pointer.flags, offsets: None }, instr)
+        self.emit_access(&Access { image, srcs, flags: pointer.flags, offsets: None, is_sparse: false }, instr)
     }
 
     fn query(&mut self, op: Spv, inst: Inst) -> Result<Src> {

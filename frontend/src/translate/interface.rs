@@ -20,6 +20,12 @@ pub enum Place {
     },
     /// A built-in, and the scalar's index in it.
     BuiltIn(BuiltIn, u32),
+    /// Of one vertex of the primitive, without interpolation.
+    Vertex {
+        slot: u32,
+        component: u32,
+        vertex: u32,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -61,6 +67,7 @@ fn built_in_slot(built_in: BuiltIn, is_output: bool) -> Option<u32> {
         BuiltIn::FragDepth => slot::DEPTH,
         BuiltIn::FragStencilRefEXT => slot::STENCIL,
         BuiltIn::SampleMask => slot::SAMPLE_MASK,
+        BuiltIn::PrimitiveShadingRateKHR => slot::SHADING_RATE,
         _ => return None,
     })
 }
@@ -85,7 +92,13 @@ impl Flattener {
         }
         let scalar = |place: Place| {
             let numeric = ty.innermost().numeric();
-            Input { place, numeric, bits: ty.bits(), flat: template.flat || numeric != Numeric::Float, ..template }
+            Input {
+                place,
+                numeric,
+                bits: ty.bits(),
+                flat: template.flat || numeric != Numeric::Float || ty.bits() == 64,
+                ..template
+            }
         };
         if let Some(word) = decorated.built_in {
             let built_in = BuiltIn::from_u32(word).ok_or_else(|| unsupported!("built-in {word}"))?;
@@ -99,13 +112,27 @@ impl Flattener {
             self.scalars.extend((0..ty.elements).map(place).map(scalar));
         } else if ty.is_leaf() {
             let location = self.next_location.ok_or_else(|| invalid!("an input or output has no Location"))?;
-            if location >= slot::LOCATIONS || decorated.component.saturating_add(ty.elements) > 4 {
-                return Err(invalid!("location {location}, component {} is out of range", decorated.component));
+            // A 64-bit scalar takes two components, and may run on into the next location.
+            let (step, first) = (u32::from(ty.bits()).div_ceil(32), decorated.component);
+            let locations = first.saturating_add(ty.elements * step).div_ceil(4);
+            if location.saturating_add(locations) > slot::LOCATIONS || locations > step || first % step != 0 {
+                return Err(invalid!("location {location}, component {first} is out of range"));
             }
-            let slot = if decorated.blend_index == 1 { slot::SECOND_COLOR } else { location };
-            self.scalars
-                .extend((0..ty.elements).map(|i| scalar(Place::Slot { slot, component: decorated.component + i })));
-            self.next_location = Some(location + 1);
+            let slot = if decorated.blend_index == 1 && locations == 1 { slot::SECOND_COLOR } else { location };
+            let components = (first..).step_by(step as usize).take(ty.lanes());
+            self.scalars.extend(components.map(|at| scalar(Place::Slot { slot: slot + at / 4, component: at % 4 })));
+            self.next_location = Some(location + locations);
+        } else if decorated.per_vertex {
+            let (first, location) = (self.scalars.len(), self.next_location);
+            for vertex in 0..ty.part_count().min(3) {
+                self.next_location = location;
+                self.add(ty.part(0)?, &Decorated { location: None, per_vertex: false, ..*decorated }, template)?;
+                for scalar in &mut self.scalars[first..] {
+                    if let Place::Slot { slot, component } = scalar.place {
+                        scalar.place = Place::Vertex { slot, component, vertex };
+                    }
+                }
+            }
         } else if let Kind::Struct { members, .. } = ty.kind {
             members.iter().try_for_each(|member| self.add(member.ty, &member.decorated, template))?;
         } else {
@@ -140,7 +167,9 @@ impl<'b> Translator<'b> {
                 let attribute = VertexAttribute { offset: 16 * slot, ..VertexAttribute::default() };
                 let attribute = self.state.vertex_attributes.entry(slot).or_insert(attribute);
                 // Formats with more components have higher numbers.
-                attribute.format = attribute.format.max(Format::vulkan_32_bit(input.numeric, component + 1));
+                attribute.format = attribute
+                    .format
+                    .max(Format::vulkan_32_bit(input.numeric, component + u32::from(input.bits).div_ceil(32)));
             }
         }
         Ok(Pointer::new(Space::Input(inputs), ty))
@@ -154,17 +183,22 @@ impl<'b> Translator<'b> {
     /// Scalars that the shader never wrote are undefined, and their stores are dropped later.
     pub(super) fn store_outputs(&mut self) -> Result<()> {
         let zero = self.b.u32(0);
-        for output in &self.outputs {
+        self.b.flags = Flags::empty();
+        for output in std::mem::take(&mut self.outputs) {
             for (element, scalar) in (0..).zip(output.scalars) {
                 let (slot, component) = match scalar.place {
-                    Place::Slot { slot, component } => (slot, component),
+                    Place::Slot { slot, component } | Place::Vertex { slot, component, .. } => (slot, component),
                     Place::BuiltIn(built_in, _) => return Err(unsupported!("built-in output {built_in:?}")),
                 };
                 let load = Instr::new(Op::LoadLocal, scalar.bits, 1).with_imm([output.local, element, 0, 1]);
                 let data = self.b.emit(load, &[zero]);
                 let flags = if scalar.invariant { Flags::INVARIANT } else { Flags::empty() };
-                let store = Instr::effect(Op::StoreOutput).with_imm([slot, component, scalar.numeric as u32]);
-                self.b.push(store.with_flags(flags), &[data]);
+                let words =
+                    if scalar.bits == 64 { self.b.bitcast(data, 32) } else { self.resized(data, scalar.numeric, 32) };
+                for (component, word) in (component..).zip(words.scalars()) {
+                    let store = Instr::effect(Op::StoreOutput).with_imm([slot, component, scalar.numeric as u32]);
+                    self.b.push(store.with_flags(flags), &[word]);
+                }
             }
         }
         Ok(())
@@ -187,25 +221,47 @@ impl<'b> Translator<'b> {
         Ok(result.unwrap_or_else(|| self.b.undef(pointer.ty.bits()).splat(pointer.ty.lanes())))
     }
 
+    /// Between stages, 16-bit values travel as 32 bits.
+    fn resized(&mut self, value: Src, numeric: Numeric, bits: u8) -> Src {
+        let op = match numeric {
+            Numeric::Float => Op::F2f,
+            Numeric::Uint => Op::U2u,
+            Numeric::Sint => Op::I2i,
+        };
+        self.b.convert(op, bits, value)
+    }
+
     fn input_scalar(&mut self, input: &Input, at: Option<Interpolation>) -> Result<Src> {
-        let imm = match input.place {
+        self.b.flags = Flags::empty();
+        let (op, [slot, component, vertex]) = match input.place {
+            Place::BuiltIn(built_in @ (BuiltIn::BaryCoordKHR | BuiltIn::BaryCoordNoPerspKHR), i) => {
+                let barycentrics =
+                    self.barycentrics(&Input { linear: built_in != BuiltIn::BaryCoordKHR, ..*input }, at);
+                return Ok(self.b.emit(Instr::new(Op::VertexWeights, 32, 3), &[barycentrics]).lane(i.min(2) as usize));
+            }
             Place::BuiltIn(built_in, i) => return self.built_in(built_in, i),
-            Place::Slot { slot, component } => [slot, component],
-        };
-        if input.flat || self.b.info.stage != Stage::Fragment {
-            return Ok(self.b.emit(Instr::new(Op::LoadInput, input.bits, 1).with_imm(imm), &[]));
-        }
-        let barycentric = |op: Op, at: At| Instr::new(op, 32, 2).with_imm([input.linear.into(), at as u32]);
-        let barycentrics = match at {
-            None => self.b.emit(barycentric(Op::LoadBarycentric, input.at), &[]),
-            Some(Interpolation::Centroid) => self.b.emit(barycentric(Op::LoadBarycentric, At::Centroid), &[]),
-            Some(Interpolation::Sample(sample)) => {
-                self.b.emit(barycentric(Op::LoadBarycentricAtSample, At::Center), &[sample])
+            Place::Vertex { slot, component, vertex } => (Op::LoadInputVertex, [slot, component, vertex]),
+            Place::Slot { slot, component } if input.flat || self.b.info.stage != Stage::Fragment => {
+                (Op::LoadInput, [slot, component, 0])
             }
+            Place::Slot { slot, component } => (Op::LoadInterpolatedInput, [slot, component, 0]),
+        };
+        let barycentrics = (op == Op::LoadInterpolatedInput).then(|| self.barycentrics(input, at));
+        let words = self.b.vec_of(input.bits.div_ceil(32).into(), |b, word| {
+            b.emit(Instr::new(op, 32, 1).with_imm([slot, component + word as u32, vertex]), barycentrics.as_slice())
+        });
+        Ok(if input.bits == 64 { self.b.bitcast(words, 64) } else { self.resized(words, input.numeric, input.bits) })
+    }
+
+    fn barycentrics(&mut self, input: &Input, at: Option<Interpolation>) -> Src {
+        let (op, at, operand) = match at {
+            None => (Op::LoadBarycentric, input.at, None),
+            Some(Interpolation::Centroid) => (Op::LoadBarycentric, At::Centroid, None),
+            Some(Interpolation::Sample(sample)) => (Op::LoadBarycentricAtSample, At::Center, Some(sample)),
             Some(Interpolation::Offset(offset)) => {
-                self.b.emit(barycentric(Op::LoadBarycentricAtOffset, At::Center), &[offset])
+                (Op::LoadBarycentricAtOffset, At::Center, Some(self.b.convert(Op::F2f, 32, offset)))
             }
         };
-        Ok(self.b.emit(Instr::new(Op::LoadInterpolatedInput, input.bits, 1).with_imm(imm), &[barycentrics]))
+        self.b.emit(Instr::new(op, 32, 2).with_imm([input.linear.into(), at as u32]), operand.as_slice())
     }
 }

@@ -4,6 +4,7 @@ use super::Translator;
 use super::value::Val;
 use crate::error::{Result, invalid};
 use crate::module::Inst;
+use rdnac_nir::op::index::Numeric;
 use rdnac_nir::{Op, Src};
 use rspirv::spirv::Op as Spv;
 use smallvec::SmallVec;
@@ -29,6 +30,10 @@ impl<'b> Translator<'b> {
             VectorTimesMatrix => {
                 let rows = self.transpose(&right);
                 return self.combine(&rows, left[0]).and_then(|product| self.handled(inst, product));
+            }
+            MatrixTimesScalar if let ty @ crate::types::Type { matrix_use: Some(_), .. } = self.ty(inst.word(0)?)? => {
+                let multiply = if ty.numeric() == Numeric::Float { Op::Fmul } else { Op::Imul };
+                return self.apply(multiply, inst, 2, false).and_then(|product| self.handled(inst, product));
             }
             MatrixTimesMatrix => right.iter().map(|&column| self.combine(&left, column)).collect(),
             MatrixTimesScalar => Ok(left.iter().map(|&column| self.b.fmul(column, right[0].lane(0))).collect()),

@@ -29,7 +29,8 @@ impl<'b> Translator<'b> {
                 self.store(pointer, value)
             }
             Spv::CopyMemory => {
-                let (target, source) = (self.accessed(inst, 0, 2)?, self.accessed(inst, 1, 2)?);
+                // A second set of memory operands may follow, so only the target is sure to have this alignment.
+                let (target, source) = (self.accessed(inst, 0, 2)?, Pointer { align: 0, ..self.accessed(inst, 1, 2)? });
                 let value = self.load(source)?;
                 self.store(target, value)
             }
@@ -38,9 +39,12 @@ impl<'b> Translator<'b> {
     }
 
     /// The pointer at operand `at`, with the memory operands at `access` applied.
-    fn accessed(&mut self, inst: Inst, at: usize, access: usize) -> Result<Pointer<'b>> {
+    pub(super) fn accessed(&mut self, inst: Inst, at: usize, access_at: usize) -> Result<Pointer<'b>> {
         let mut pointer = self.pointer(inst, at)?;
-        let access = MemoryAccess::from_bits_retain(inst.rest(access).first().copied().unwrap_or(0));
+        let access = MemoryAccess::from_bits_retain(inst.rest(access_at).first().copied().unwrap_or(0));
+        if access.contains(MemoryAccess::ALIGNED) && matches!(pointer.space, Space::Device(_)) {
+            pointer.align = 1 << inst.word(access_at + 1)?.trailing_zeros().min(4);
+        }
         if access.contains(MemoryAccess::VOLATILE) {
             pointer.flags |= Flags::VOLATILE;
         }
@@ -103,7 +107,8 @@ impl<'b> Translator<'b> {
             Space::Uniform(handle) => (Op::LoadUbo, handle),
             Space::Storage(handle) => (Op::LoadSsbo, handle),
             Space::PushConstant => (Op::LoadPushConstant, Src::NONE),
-            Space::Shared => (Op::LoadShared, Src::NONE),
+            Space::Shared { .. } => (Op::LoadShared, Src::NONE),
+            Space::Device(address) => (Op::LoadGlobal, self.b.bitcast(address, 32)),
         };
         // Booleans are words in memory.
         let stored_bits = if ty.bits() == 1 { 32 } else { ty.bits() };
@@ -121,7 +126,7 @@ impl<'b> Translator<'b> {
             }
             return Ok(());
         }
-        let data = value.leaf()?;
+        let data = self.as_leaf(value)?;
         if data.lanes() != ty.lanes() || self.b.bits(data) != ty.bits() {
             return Err(invalid!("a store's value does not have its pointer's type"));
         }
@@ -135,7 +140,8 @@ impl<'b> Translator<'b> {
                 return Ok(());
             }
             Space::Storage(handle) => (Op::StoreSsbo, handle),
-            Space::Shared => (Op::StoreShared, Src::NONE),
+            Space::Shared { .. } => (Op::StoreShared, Src::NONE),
+            Space::Device(address) => (Op::StoreGlobal, self.b.bitcast(address, 32)),
             _ => return Err(invalid!("a store to read-only memory")),
         };
         let data = if ty.bits() == 1 { self.b.convert(Op::B2i, 32, data) } else { data };
@@ -163,7 +169,7 @@ impl<'b> Translator<'b> {
             Op::LoadUbo | Op::LoadPushConstant => pointer.flags & Flags::NON_UNIFORM,
             _ => pointer.flags - Flags::CAN_REORDER,
         };
-        instr.imm[..2].copy_from_slice(&[pointer.offset, pointer.ty.align]);
+        instr.imm[..2].copy_from_slice(&[pointer.offset, pointer.ty.align.max(pointer.align)]);
         self.b.emit(instr.with_flags(flags), &srcs[..2 + data.len()])
     }
 }

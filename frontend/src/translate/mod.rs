@@ -1,9 +1,11 @@
 //! Translates one entry point. Each submodule handles one family of instructions.
 
+mod address;
 mod alu;
 mod built_ins;
 mod composite;
 mod control_flow;
+mod cooperative;
 mod dot_product;
 mod exchange;
 mod globals;
@@ -16,6 +18,7 @@ mod pointer;
 mod subgroup;
 mod switch;
 mod synchronization;
+mod trinary;
 mod value;
 
 use crate::decorations::Decorations;
@@ -23,7 +26,7 @@ use crate::error::{Result, unsupported};
 use crate::module::{EntryPoint, Id, Inst, Module};
 use bumpalo::Bump;
 use rdnac_nir::pipeline::State;
-use rdnac_nir::{Builder, Flags, Info, Shader, SourceLine};
+use rdnac_nir::{Builder, Flags, Info, Shader, SourceLine, Stage};
 use rspirv::spirv::Op as Spv;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -75,12 +78,19 @@ struct Translator<'b> {
     /// Coherence of any image, for handles whose variable is not known.
     any_image_flags: Flags,
     uses_subgroups: bool,
+    uses_cooperative_matrices: bool,
+    /// Workgroup variables are blocks with offsets, and all start at the same address.
+    shared_is_laid_out: bool,
+    /// Each four invocations of a compute shader are a square, for derivatives.
+    groups_quads: bool,
+    has_derivatives: bool,
     rounds_to_even: bool,
 }
 
 impl Module<'_> {
     pub fn translate(&self, entry: &EntryPoint, options: &Options) -> Result<Translated> {
-        let info = Info { stage: entry.stage()?, ..Info::default() };
+        let stage = entry.stage()?;
+        let info = Info { stage, wave_size: options.wave_size.unwrap_or(64), ..Info::default() };
         let mut shader = Shader::with_capacity(info, self.word_count / 2);
         let arena = Bump::with_capacity(self.word_count * 4);
         let mut translator = Translator {
@@ -100,9 +110,17 @@ impl Module<'_> {
             descriptor_flags: Flags::empty(),
             any_image_flags: Flags::empty(),
             uses_subgroups: false,
+            uses_cooperative_matrices: false,
+            shared_is_laid_out: false,
+            groups_quads: false,
+            has_derivatives: stage == Stage::Fragment,
             rounds_to_even: false,
         };
         translator.globals()?;
+        // The types of cooperative matrices depend on the wave size, which is known only after them.
+        if translator.uses_cooperative_matrices && options.wave_size.is_none() && translator.b.info.wave_size == 32 {
+            return self.translate(entry, &Options { wave_size: Some(32), ..options.clone() });
+        }
         translator.zero_shared_memory();
         if translator.entry_function()? {
             translator.store_outputs()?;
@@ -116,10 +134,11 @@ impl Module<'_> {
 impl<'b> Translator<'b> {
     /// An instruction inside a block, or the operation of an `OpSpecConstantOp`.
     fn instruction(&mut self, inst: Inst<'b>) -> Result<()> {
-        let op = inst.op()?;
+        let Ok(op) = inst.op() else { return self.mixed_float_dot_product(inst) };
         match op {
             Spv::Load | Spv::Store | Spv::CopyMemory | Spv::ArrayLength => self.memory(op, inst),
-            Spv::AccessChain | Spv::InBoundsAccessChain => self.access_chain(inst),
+            Spv::AccessChain | Spv::InBoundsAccessChain => self.access_chain(inst, false),
+            Spv::PtrAccessChain | Spv::InBoundsPtrAccessChain => self.access_chain(inst, true),
             Spv::Variable => self.variable(inst),
             Spv::Phi => self.phi(inst),
             Spv::FunctionCall => self.call(inst),
@@ -141,6 +160,8 @@ impl<'b> Translator<'b> {
                     Self::subgroup,
                     Self::exchange,
                     Self::dot_product,
+                    Self::address,
+                    Self::cooperative_matrix,
                 ];
                 for family in families {
                     if family(self, op, inst)? {
@@ -157,6 +178,7 @@ impl<'b> Translator<'b> {
         const DEBUG_LINE: u32 = 103;
         match (self.def(inst.word(2)?)?, inst.word(3)?) {
             (Def::GlslSet, _) => self.glsl(inst),
+            (Def::TrinarySet, _) => self.trinary(inst),
             (Def::DebugInfoSet, DEBUG_SOURCE) => self.define(inst.word(1)?, self.def(inst.word(4)?)?),
             (Def::DebugInfoSet, DEBUG_LINE) => self.set_line(inst.word(4)?, self.constant(inst.word(5)?)?),
             (Def::DebugInfoSet | Def::IgnoredSet, _) => Ok(()),

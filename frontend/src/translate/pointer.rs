@@ -7,7 +7,7 @@ use crate::decorations::Decorated;
 use crate::error::{Result, invalid, unsupported, within_limit};
 use crate::limits;
 use crate::module::Inst;
-use crate::types::{Image, Kind, Type};
+use crate::types::{Image, Kind, PointerType, Type};
 use rdnac_nir::op::index::{Dim, Numeric, Part};
 use rdnac_nir::pipeline::{Binding, DescriptorType, MAX_SETS, UNSIZED_ARRAY_DESCRIPTORS};
 use rdnac_nir::{Flags, Instr, Local, Op, Src};
@@ -29,7 +29,11 @@ pub enum Space<'b> {
     Uniform(Src),
     Storage(Src),
     PushConstant,
-    Shared,
+    /// From a 64-bit address.
+    Device(Src),
+    Shared {
+        is_laid_out: bool,
+    },
     Texel {
         image: Image,
         handle: Src,
@@ -49,6 +53,8 @@ pub struct Pointer<'b> {
     /// A bound on `index`, where it is known.
     pub count: u32,
     pub flags: Flags,
+    /// What the address is known to be a multiple of, or 0.
+    pub align: u32,
     /// Bytes between the columns of a matrix, and between the components of one column.
     pub matrix_steps: (Option<u32>, Option<u32>),
 }
@@ -63,6 +69,7 @@ impl<'b> Pointer<'b> {
             stride: 0,
             count: 1,
             flags: Flags::empty(),
+            align: 0,
             matrix_steps: (None, None),
         }
     }
@@ -72,7 +79,7 @@ impl<'b> Pointer<'b> {
         match (self.space, self.ty.kind) {
             (Space::Local(_) | Space::Input(_), _) => part.elements,
             (Space::Binding { .. }, _) => descriptor_count(part),
-            (Space::Shared, _) => part.bytes,
+            (Space::Shared { is_laid_out: false }, _) => part.bytes,
             (_, Kind::Array { stride, .. }) => stride.unwrap_or(part.bytes),
             (_, Kind::Matrix(..)) => self.matrix_steps.0.unwrap_or(part.bytes),
             _ => self.matrix_steps.1.unwrap_or(part.bytes),
@@ -105,7 +112,7 @@ impl<'b> Translator<'b> {
     /// A variable's storage class and the type that it holds.
     fn variable_type(&self, inst: Inst) -> Result<(StorageClass, &'b Type<'b>)> {
         match (StorageClass::from_u32(inst.word(2)?), self.ty(inst.word(0)?)?.kind) {
-            (Some(class), Kind::Pointer(ty)) => Ok((class, ty)),
+            (Some(class), Kind::Pointer(PointerType { pointee: Some(ty), .. })) => Ok((class, ty)),
             _ => Err(invalid!("variable %{} needs a pointer type and a storage class", inst.word(1)?)),
         }
     }
@@ -128,6 +135,8 @@ impl<'b> Translator<'b> {
                 self.any_image_flags |= access_flags(&decorated) - Flags::CAN_REORDER;
             }
         }
+        self.shared_is_laid_out |=
+            class == StorageClass::Workgroup && matches!(ty.kind, Kind::Struct { block: true, .. });
         let is_interface =
             matches!(class, StorageClass::Input | StorageClass::Output) && self.entry.interface.contains(&id);
         if is_interface || (matches!(class, StorageClass::Private | StorageClass::Workgroup) && inst.operands.len() > 3)
@@ -143,19 +152,24 @@ impl<'b> Translator<'b> {
         let decorated = self.decorations.of(id);
         let pointer = match class {
             StorageClass::Function | StorageClass::Private => self.new_local(ty)?,
-            StorageClass::Input | StorageClass::Output if !matches!(ty.bit_range, (1 | 32, 1 | 32)) => {
-                return Err(unsupported!("inputs and outputs that are not 32 bits wide"));
-            }
             StorageClass::Input => self.declare_input(ty, &decorated)?,
             StorageClass::Output => self.declare_output(ty, &decorated)?,
             StorageClass::PushConstant => Pointer::new(Space::PushConstant, ty),
 
             StorageClass::Workgroup => {
-                // Aligning large variables lets their accesses be wide.
-                let offset = self.b.info.shared_bytes.next_multiple_of(if ty.bytes >= 16 { 16 } else { ty.align });
-                self.b.info.shared_bytes = offset.saturating_add(ty.bytes);
+                let (is_laid_out, used) = (self.shared_is_laid_out, self.b.info.shared_bytes);
+                let (offset, bytes) = match is_laid_out {
+                    true => (0, ty.laid_out_bytes(&decorated)),
+                    // Aligning large variables lets their accesses be wide.
+                    false => (used.next_multiple_of(if ty.bytes >= 16 { 16 } else { ty.align }), ty.bytes),
+                };
+                self.b.info.shared_bytes = used.max(offset.saturating_add(bytes));
                 within_limit("shared memory in bytes", self.b.info.shared_bytes.into(), limits::SHARED_BYTES.into())?;
-                Pointer { offset, flags: access_flags(&decorated) & Flags::VOLATILE, ..Pointer::new(Space::Shared, ty) }
+                Pointer {
+                    offset,
+                    flags: access_flags(&decorated) & Flags::VOLATILE,
+                    ..Pointer::new(Space::Shared { is_laid_out }, ty)
+                }
             }
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
                 let binding = decorated.binding.ok_or_else(|| invalid!("resource %{id} has no Binding"))?;
@@ -173,17 +187,20 @@ impl<'b> Translator<'b> {
 
     pub(super) fn new_local(&mut self, ty: &'b Type<'b>) -> Result<Pointer<'b>> {
         within_limit("the number of scalars in a variable", ty.elements.into(), limits::ELEMENTS.into())?;
-        if matches!(ty.kind, Kind::Pointer(_)) {
-            return Err(unsupported!("variable pointers"));
+        if matches!(ty.kind, Kind::Pointer(_)) && ty.elements == 0 {
+            return Err(unsupported!("a variable pointer to private memory"));
         }
         let index = self.b.locals.len() as u32;
         self.b.locals.push(Local { elements: ty.elements, bits: ty.bits(), mixed: ty.bit_range.0 != ty.bit_range.1 });
         Ok(Pointer::new(Space::Local(index), ty))
     }
 
-    pub(super) fn access_chain(&mut self, inst: Inst<'b>) -> Result<()> {
+    pub(super) fn access_chain(&mut self, inst: Inst<'b>, has_element: bool) -> Result<()> {
         let mut pointer = self.pointer(inst, 2)?;
-        for i in 3..inst.operands.len() {
+        if has_element {
+            pointer = self.neighbour(pointer, inst)?;
+        }
+        for i in 3 + usize::from(has_element)..inst.operands.len() {
             let index = self.src32(inst, i)?;
             pointer = match self.b.as_u32(index) {
                 Some(index) => self.part_pointer(pointer, index)?,
@@ -201,15 +218,19 @@ impl<'b> Translator<'b> {
             let stride = member.decorated.matrix_stride;
             pointer.matrix_steps = if member.decorated.row_major { (Some(part.align), stride) } else { (stride, None) };
             pointer.flags |= access_flags(&member.decorated);
+            // Another address may lead to the same memory, and be written through.
+            if matches!(pointer.space, Space::Device(_)) {
+                pointer.flags -= Flags::CAN_REORDER;
+            }
             match pointer.space {
                 Space::Local(_) | Space::Input(_) => member.first_element,
-                Space::Shared => member.natural_offset,
+                Space::Shared { is_laid_out: false } => member.natural_offset,
                 _ => member.decorated.offset.unwrap_or(member.natural_offset),
             }
         } else {
             pointer.step(part).saturating_mul(index)
         };
-        Ok(Pointer { ty: part, offset: pointer.offset.saturating_add(offset), ..pointer })
+        Ok(Pointer { ty: part, offset: pointer.offset.saturating_add(offset), align: 0, ..pointer })
     }
 
     fn indexed_pointer(&mut self, pointer: Pointer<'b>, index: Src) -> Result<Pointer<'b>> {
@@ -218,8 +239,13 @@ impl<'b> Translator<'b> {
         }
         let ty = pointer.ty.part(0)?;
         let (step, count) = (pointer.step(ty).max(1), pointer.ty.part_count().max(1));
+        Ok(Pointer { ty, ..self.advanced(pointer, index, step, count) })
+    }
+
+    /// Adds `index * step`, where `index < count`.
+    pub(super) fn advanced(&mut self, pointer: Pointer<'b>, index: Src, step: u32, count: u32) -> Pointer<'b> {
         if !pointer.index.is_some() {
-            return Ok(Pointer { ty, index, stride: step, count, ..pointer });
+            return Pointer { index, stride: step, count, ..pointer };
         }
         let stride = gcd(pointer.stride, step);
         self.b.flags = Flags::empty();
@@ -227,7 +253,7 @@ impl<'b> Translator<'b> {
         let inner = self.b.alu_imm(Op::Imul, index, (step / stride).into());
         let last = |count: u32, step: u32| (count - 1).saturating_mul(step / stride);
         let count = last(pointer.count, pointer.stride).saturating_add(last(count, step)).saturating_add(1);
-        Ok(Pointer { ty, index: self.b.iadd(outer, inner), stride, count, ..pointer })
+        Pointer { index: self.b.iadd(outer, inner), stride, count, ..pointer }
     }
 
     /// `index * stride`.

@@ -3,7 +3,7 @@
 use super::Translator;
 use crate::error::{Result, invalid};
 use crate::module::Inst;
-use rdnac_nir::op::index::Numeric;
+use rdnac_nir::op::index::{Combiner, Numeric};
 use rdnac_nir::{Flags, Instr, Op, Src};
 use rspirv::spirv::{GroupOperation, Op as Spv};
 
@@ -21,6 +21,17 @@ impl<'b> Translator<'b> {
             Spv::GroupNonUniformAll | Spv::SubgroupAllKHR => {
                 let condition = self.src(inst, first)?;
                 self.vote_all(condition)
+            }
+            Spv::GroupNonUniformQuadAllKHR | Spv::GroupNonUniformQuadAnyKHR => {
+                let (condition, is_any) = (self.src(inst, 2)?, op == Spv::GroupNonUniformQuadAnyKHR);
+                let reduce = Instr::new(Op::ClusteredReduce, 32, 1)
+                    .with_imm([if is_any { Combiner::Ior } else { Combiner::Iand } as u32, 4]);
+                super::exchange::by_words(&mut self.b, condition, |b, word| b.emit(reduce, &[word]))
+            }
+            Spv::ReadClockKHR => {
+                let scope = self.scope(inst, 2)?;
+                let time = self.b.emit(Instr::new(Op::Clock, 32, 2).with_imm([scope as u32]), &[]);
+                self.b.bitcast(time, self.ty(inst.word(0)?)?.bits())
             }
             Spv::GroupNonUniformAllEqual | Spv::SubgroupAllEqualKHR => {
                 let (ty, value) = self.typed(inst.word(first)?)?;

@@ -76,7 +76,7 @@ impl<'b> Translator<'b> {
         self.barrier(Scope::Workgroup, Scope::Workgroup, semantics::ACQUIRE | semantics::RELEASE | semantics::SHARED);
     }
 
-    fn scope(&self, inst: Inst, at: usize) -> Result<Scope> {
+    pub(super) fn scope(&self, inst: Inst, at: usize) -> Result<Scope> {
         Ok(match spirv::Scope::from_u32(self.constant(inst.word(at)?)?) {
             Some(spirv::Scope::Invocation) => Scope::Invocation,
             Some(spirv::Scope::Subgroup) => Scope::Subgroup,
@@ -109,12 +109,12 @@ impl<'b> Translator<'b> {
     fn atomic(&mut self, op: Spv, inst: Inst<'b>) -> Result<()> {
         let at = if op == Spv::AtomicStore { 0 } else { 2 };
         let mut pointer = self.pointer(inst, at)?;
-        if pointer.ty.bits() != 32 {
-            return Err(unsupported!("{}-bit atomics", pointer.ty.bits()));
+        if pointer.ty.bits() < 32 || (pointer.ty.bits() == 64 && atomic_operation(op) >= Some(Atomic::Fadd)) {
+            return Err(unsupported!("this atomic on {} bits", pointer.ty.bits()));
         }
         pointer.flags |= Flags::COHERENT | Flags::VOLATILE;
         let (scope, mut semantics) = self.ordering(inst, at + 1)?;
-        semantics |= if matches!(pointer.space, Space::Shared) { semantics::SHARED } else { semantics::GLOBAL };
+        semantics |= if matches!(pointer.space, Space::Shared { .. }) { semantics::SHARED } else { semantics::GLOBAL };
         self.barrier(Scope::Invocation, scope, semantics & !semantics::ACQUIRE);
         if let Some(atomic) = atomic_operation(op) {
             let data = match op {
@@ -125,7 +125,11 @@ impl<'b> Translator<'b> {
             let instr = |op: Op| Instr::new(op, pointer.ty.bits(), 1).with_imm([0, 0, atomic as u32]);
             let old = match pointer.space {
                 Space::Storage(handle) => self.access(&pointer, instr(Op::SsboAtomic), handle, &data),
-                Space::Shared => self.access(&pointer, instr(Op::SharedAtomic), Src::NONE, &data),
+                Space::Device(address) => {
+                    let address = self.b.bitcast(address, 32);
+                    self.access(&pointer, instr(Op::GlobalAtomic), address, &data)
+                }
+                Space::Shared { .. } => self.access(&pointer, instr(Op::SharedAtomic), Src::NONE, &data),
                 Space::Texel { .. } => self.access_texel(&pointer, instr(Op::ImageAtomic), &data),
                 _ => return Err(invalid!("an atomic on memory that is private or read-only")),
             };

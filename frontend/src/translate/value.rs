@@ -5,7 +5,7 @@ use super::pointer::Pointer;
 use crate::error::{Result, invalid, unsupported, within_limit};
 use crate::limits;
 use crate::module::{Id, Inst};
-use crate::types::Type;
+use crate::types::{Kind, Type};
 use rdnac_nir::Src;
 
 #[derive(Clone, Copy)]
@@ -19,6 +19,7 @@ pub enum Def<'b> {
     /// A string that is in the shader's list of files.
     File(u32),
     GlslSet,
+    TrinarySet,
     DebugInfoSet,
     IgnoredSet,
 }
@@ -101,7 +102,8 @@ impl<'b> Translator<'b> {
 
     #[inline]
     pub(super) fn src(&mut self, inst: Inst, i: usize) -> Result<Src> {
-        self.operand(inst, i)?.leaf()
+        let operand = self.operand(inst, i)?;
+        self.as_leaf(operand)
     }
 
     /// An integer operand as 32 bits.
@@ -111,8 +113,9 @@ impl<'b> Translator<'b> {
     }
 
     pub(super) fn pointer(&mut self, inst: Inst, i: usize) -> Result<Pointer<'b>> {
-        match self.operand(inst, i)? {
-            Val::Pointer(&pointer) => Ok(pointer),
+        match self.typed(inst.word(i)?)? {
+            (_, Val::Pointer(&pointer)) => Ok(pointer),
+            (&Type { kind: Kind::Pointer(ty), .. }, Val::Leaf(value)) => self.pointer_from_value(ty, value),
             _ => Err(invalid!("%{} is not a pointer", inst.word(i)?)),
         }
     }
@@ -146,7 +149,7 @@ impl<'b> Translator<'b> {
             return self.parts(ty.part_count(), |t, i| t.filled(ty.part(i)?, zero));
         }
         if ty.elements == 0 {
-            return Err(unsupported!("a null or undefined pointer"));
+            return Err(unsupported!("a null or undefined pointer to private memory"));
         }
         let scalar = if zero { self.b.int(ty.bits(), 0) } else { self.b.undef(ty.bits()) };
         Ok(Val::Leaf(scalar.splat(ty.lanes())))

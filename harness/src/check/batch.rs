@@ -192,6 +192,10 @@ fn read_pixel(call: &Call, lane: usize, primitive: &Primitive, quad: &Quad) -> O
     let float = |value: f32| Some(value.to_bits());
     Some(match call.instr.op {
         Op::LoadInput => terms().map(|[p0, ..]| p0),
+        Op::LoadInputVertex => terms().map(|vertices| vertices[call.instr.imm[2] as usize]),
+        Op::VertexWeights => pair().map(|[i, j]| [1.0 - (i + j), i, j][lane].to_bits()),
+        Op::ShadingRate => Some(0),
+        Op::ScalarArg if Argument::of(call.instr) == Some(Argument::ProvokingVertex) => Some(0),
         Op::LoadInterpolatedInput => {
             terms().zip(pair()).map(|(terms, at)| interpolate(terms.map(f32::from_bits), at).to_bits())
         }

@@ -233,6 +233,8 @@ impl World<'_, '_> {
                 }
             },
         };
+        // A lane after the channels says that the texels are resident.
+        result.fill(Some(0));
         for (lane, channel) in result.iter_mut().zip((0..4).filter(|channel| mask >> channel & 1 != 0)) {
             self.met_undefined |= channels[channel].is_none();
             *lane = channels[channel].map(u64::from);

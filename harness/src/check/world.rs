@@ -269,7 +269,7 @@ impl World<'_, '_> {
             }
             Op::LoadPushConstant => to_end(self.resources.push_constants),
             Op::LoadConstant => to_end(self.constant_data),
-            Op::LoadGlobal => {
+            Op::LoadGlobal | Op::StoreGlobal | Op::GlobalAtomic => {
                 self.descriptor(call, RESOURCE).and_then(|[low, high]| to_end(u64::from(high) << 32 | u64::from(low)))
             }
             _ => {
@@ -299,7 +299,10 @@ impl World<'_, '_> {
                 _ if !is_inside && is_checked && self.setting.robust => Some(0),
                 _ if !is_inside && is_checked && !data.is_some() => None,
                 _ if !is_inside || !address.is_multiple_of(bytes.min(4)) => return Err(Stop::OutOfBounds),
-                Op::SsboAtomic | Op::SharedAtomic => self
+                Op::SsboAtomic | Op::GlobalAtomic | Op::SharedAtomic if bytes == 8 => {
+                    self.wide_atomic(call, address)?
+                }
+                Op::SsboAtomic | Op::GlobalAtomic | Op::SharedAtomic => self
                     .atomic(call, address, atomic_of(instr.imm[2].into()), [DATA, COMPARE].map(|i| (i, 0)))?
                     .map(u64::from),
                 _ if data.is_some() => self.store_scalar(address, bytes, call.operand(DATA, lane)).map(|()| Some(0))?,
@@ -414,6 +417,18 @@ impl World<'_, '_> {
         self.record(address, Access::Write { changes: self.peek(address) != word })?;
         self.poke(address, word);
         Ok(())
+    }
+
+    /// The words are recorded as a 32-bit atomic's would be, and then given their result.
+    fn wide_atomic(&mut self, call: &Call, address: u64) -> Result<Lane, Stop> {
+        let atomic = atomic_of(call.instr.imm[2].into());
+        let mut old_word = |address| self.atomic(call, address, atomic, [(DATA, 0); 2]);
+        let old =
+            old_word(address)?.zip(old_word(address + 4)?).map(|(low, high)| u64::from(high) << 32 | u64::from(low));
+        let comparand = if atomic == Atomic::CompareSwap { call.operand(COMPARE, 0) } else { Some(0) };
+        let new = (|| Some(atomic.apply(64, old?, call.operand(DATA, 0)?, comparand?)))();
+        (0..2).for_each(|word| self.poke(address + 4 * word, new.map(|new| (new >> (32 * word)) as u32)));
+        Ok(old)
     }
 
     /// `operands` are the operand and lane of the data, and of what a compare-and-swap compares with.

@@ -98,6 +98,21 @@ const SUPPORTED: &[&str] = &[
     "VK_KHR_storage_buffer_storage_class",
     "VK_KHR_vulkan_memory_model",
     "VK_KHR_zero_initialize_workgroup_memory",
+    "VK_KHR_workgroup_memory_explicit_layout",
+    "VK_KHR_variable_pointers",
+    "VariablePointerFeatures.variablePointers",
+    "VariablePointerFeatures.variablePointersStorageBuffer",
+    "Storage16BitFeatures.storageInputOutput16",
+    "VK_KHR_shader_atomic_int64",
+    "VK_EXT_shader_atomic_float",
+    "VK_KHR_shader_clock",
+    "VK_KHR_cooperative_matrix",
+    "VK_KHR_fragment_shader_barycentric",
+    "VK_KHR_shader_quad_control",
+    "VK_KHR_compute_shader_derivatives",
+    "VK_AMD_shader_trinary_minmax",
+    "VK_EXT_shader_replicated_composites",
+    "shaderResourceResidency",
 ];
 
 /// One shader of a script's pipeline.

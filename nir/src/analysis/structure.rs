@@ -1,6 +1,7 @@
 //! Where each construct ends, so that a pass can step over one or look inside it.
 
-use crate::{Op, Shader};
+use crate::{Op, Shader, Value};
+use cranelift_entity::SecondaryMap;
 use std::ops::Range;
 
 /// Positions in [`Shader::body`].
@@ -42,6 +43,26 @@ impl Structure {
     /// The two arms of the `if` at `at`.
     pub fn arms(&self, at: usize) -> (Range<usize>, Range<usize>) {
         (self.contents(at), self.contents(self.partner(at)))
+    }
+
+    /// Visits each edge that leads to phis: the position of the marker or break that takes it, the phis, and which of
+    /// their operands it selects.
+    pub fn for_each_edge(&self, shader: &Shader, mut visit: impl FnMut(usize, &[Value], usize)) {
+        let mut starts = SecondaryMap::<Value, u32>::new();
+        for (at, (value, instr)) in shader.iter().enumerate() {
+            let (merge, edge) = match instr.op {
+                Op::Loop | Op::Block => {
+                    starts[value] = at as u32;
+                    (at, 0)
+                }
+                Op::Else => (self.partner(at), 0),
+                Op::EndIf => (at, 1),
+                Op::EndLoop => (self.partner(at), 1),
+                Op::Break => (self.partner(starts[instr.break_target()] as usize), instr.break_edge()),
+                _ => continue,
+            };
+            visit(at, shader.leading_phis(&shader.body[merge + 1..]), edge);
+        }
     }
 
     /// The position after the instruction or the whole construct at `at`.

@@ -2,8 +2,10 @@
 
 use super::subgroup::{Subgroup, slots_of};
 use super::{Call, Environment, Lane, Stop};
+use crate::op::index::Packed;
 use crate::op::{Bits, Props, Scalar, evaluate, is_defined, reduce};
 use crate::{Op, Src, Value};
+use smallvec::SmallVec;
 
 impl Subgroup<'_> {
     pub fn execute(&mut self, value: Value, environment: &mut dyn Environment) -> Result<(), Stop> {
@@ -17,6 +19,10 @@ impl Subgroup<'_> {
         }
         if matches!(instr.op, Op::Reduce | Op::ClusteredReduce | Op::InclusiveScan | Op::ExclusiveScan) {
             self.scan(value);
+            return Ok(());
+        }
+        if instr.op == Op::MatrixMultiplyAdd {
+            self.multiply_matrices(value);
             return Ok(());
         }
         let mut result = [None; 16];
@@ -101,6 +107,19 @@ impl Subgroup<'_> {
                     }
                     self.apply(op, instr.bits, &operands[..srcs.len()]).map(|bits| bits.value)
                 }
+                Op::PackedHalves => {
+                    let half = |shift: usize| {
+                        let operand = |(i, &src): (usize, &Src)| {
+                            let [is_high, is_negated] =
+                                [1, 2].map(|index| u64::from(instr.imm[index] >> (shift + i) & 1));
+                            Some(Bits::new(16, self.read(src, slot)? >> (16 * is_high) ^ is_negated << 15))
+                        };
+                        let operands: SmallVec<[_; 3]> = srcs.iter().enumerate().map(operand).collect();
+                        self.apply(Packed::from(instr.imm[0]).op(), 16, &operands)
+                    };
+                    half(0).zip(half(4)).map(|(low, high)| high.value << 16 | low.value)
+                }
+                Op::Clock => None,
                 Op::Vec => self.read(srcs[i], slot),
                 Op::CloseLoop => self.read(srcs[0], slot),
                 Op::LocalInvocationIndex => Some(invocation),

@@ -7,6 +7,7 @@
 //! when it decides a branch.
 
 mod instruction;
+mod matrix;
 mod scan;
 mod subgroup;
 

@@ -38,6 +38,10 @@ index_enums! {
     /// The type of an output's components.
     Numeric { Float, Uint, Sint }
 
+    /// The types of a matrix product's sum and factors.
+    Product { F32F16, F16F16, I32I8 }
+    /// What a pair of half floats can do in one instruction.
+    Packed { Fadd, Fmul, Ffma, Fmin, Fmax, Fsat }
     /// How an `image_amd` touches memory.
     ImageAccess {
         Read,
@@ -52,6 +56,8 @@ pub fn value_names(index: &str) -> &'static [&'static str] {
     match index {
         "atomic" => Atomic::VARIANTS,
         "combiner" => Combiner::VARIANTS,
+        "product" => Product::VARIANTS,
+        "packed" => Packed::VARIANTS,
         "dim" => Dim::VARIANTS,
         "part" => Part::VARIANTS,
         "execution" | "scope" => Scope::VARIANTS,
@@ -80,6 +86,14 @@ impl Combiner {
             Combiner::Fmin => f32::INFINITY.to_bits(),
             Combiner::Fmax => f32::NEG_INFINITY.to_bits(),
         }
+    }
+}
+
+impl Packed {
+    pub const OPS: [Op; 6] = [Op::Fadd, Op::Fmul, Op::Ffma, Op::Fmin, Op::Fmax, Op::Fsat];
+
+    pub fn op(self) -> Op {
+        Self::OPS[self as usize]
     }
 }
 
@@ -134,6 +148,8 @@ pub mod tex {
     pub const DDX: usize = 8;
     pub const DDY: usize = 9;
     pub const COUNT: usize = 10;
+    /// The lane of a result that says whether its texels were resident.
+    pub const RESIDENCY: usize = 4;
 }
 
 /// Input and output slots, of four components each. Slots below `LOCATIONS` are the shader's own locations.
@@ -154,5 +170,6 @@ pub mod slot {
     pub const SAMPLE_MASK: u32 = 44;
     /// The second colour of dual-source blending.
     pub const SECOND_COLOR: u32 = 45;
-    pub const COUNT: u32 = 46;
+    pub const SHADING_RATE: u32 = 46;
+    pub const COUNT: u32 = 47;
 }

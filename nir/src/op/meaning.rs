@@ -169,3 +169,11 @@ pub fn dot_of_bytes<S: Scalar>(a: S, b: S, addend: S, signed: [bool; 2]) -> S {
     let byte = |word: S, i: i64, signed: bool| extract(word, word.int(8 * i), word.int(8), signed);
     (0..4).fold(addend, |sum, i| sum + byte(a, i, signed[0]) * byte(b, i, signed[1]))
 }
+
+/// Only the total is rounded to 32 bits.
+pub(super) fn dot_of_halves<S: Scalar>(a: S, b: S, addend: S) -> S {
+    let wide = |float: S| float.float_to_float(64, Rounding::NearestEven);
+    let product = |a: S, b: S| wide(a).fmul(wide(b));
+    let total = wide(addend).fadd(product(a.resize(16, false), b.resize(16, false)));
+    total.fadd(product(high_half(a), high_half(b))).float_to_float(32, Rounding::NearestEven)
+}

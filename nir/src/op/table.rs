@@ -14,6 +14,7 @@ const B: Type = of(Kind::Bool, Some(1));
 const F: Type = of(Kind::Float, None);
 const F32: Type = of(Kind::Float, Some(32));
 const I: Type = of(Kind::Int, None);
+const I8: Type = of(Kind::Int, Some(8));
 const I16: Type = of(Kind::Int, Some(16));
 const I32: Type = of(Kind::Int, Some(32));
 const I64: Type = of(Kind::Int, Some(64));
@@ -185,6 +186,7 @@ opcodes! {
         Sdot4x8 "sdot_4x8_iadd" (a: I32, b: I32, c: I32) -> I32 [COMMUTATIVE] = dot_of_bytes(a, b, c, [true, true]);
         Sudot4x8 "sudot_4x8_iadd" (a: I32, b: I32, c: I32) -> I32 = dot_of_bytes(a, b, c, [true, false]);
 
+        Fdot2x16 "f16dot2_fadd" (a: I32, b: I32, c: F32) -> F32 [COMMUTATIVE] = dot_of_halves(a, b, c);
         F2f "f2f" (a: F) -> F [CONVERSION] = a.float_to_float(bits, NearestEven);
         F2i "f2i" (a: F) -> I [CONVERSION] = a.float_to_int(bits, true);
         F2u "f2u" (a: F) -> I [CONVERSION] = a.float_to_int(bits, false);
@@ -199,6 +201,7 @@ opcodes! {
         Unpack64X "unpack_64_2x32_split_x" (a: I64) -> I32 = a.resize(32, false);
         Unpack64Y "unpack_64_2x32_split_y" (a: I64) -> I32 = high_half(a);
         Pack32 "pack_32_2x16_split" (a: I16, b: I16) -> I32 = pack(a, b);
+        Pack4x8 "pack_32_4x8_split" (a: I8, b: I8, c: I8, d: I8) -> I32 = pack(pack(a, b), pack(c, d));
         Unpack32X "unpack_32_2x16_split_x" (a: I32) -> I16 = a.resize(16, false);
         Unpack32Y "unpack_32_2x16_split_y" (a: I32) -> I16 = high_half(a);
         PackHalf "pack_half_2x16_split" (a: F32, b: F32) -> I32 =
@@ -253,6 +256,8 @@ opcodes! {
         SsboSize "get_ssbo_size" [PURE];
         /// The resource is an address in two 32-bit lanes.
         LoadGlobal "load_global" [ADDRESSED] (base, align);
+        StoreGlobal "store_global" [EFFECT ADDRESSED] (base, align);
+        GlobalAtomic "global_atomic" [EFFECT DIVERGENT ADDRESSED] (base, align, atomic);
         LoadPushConstant "load_push_constant" [PURE ADDRESSED] (base, align);
         LoadConstant "load_constant" [PURE ADDRESSED] (base, align);
         LoadShared "load_shared" [ADDRESSED] (base, align);
@@ -262,12 +267,12 @@ opcodes! {
         StoreScratch "store_scratch" [EFFECT ADDRESSED] (base, align);
         Barrier "barrier" [EFFECT CONVERGENT] (execution, scope, semantics);
 
-        // `index::tex` names the operands of these.
+        // `index::tex` names the operands of these. A fifth lane of the result is zero if the texels were resident.
         /// Samples with implicit derivatives.
         Tex "tex" [PURE QUAD CONVERGENT] (dim, array);
         /// Samples with an explicit level or gradients.
         TexLod "txl" [PURE] (dim, array);
-        TexGather "tg4" [PURE] (dim, array, component, integer);
+        TexGather "tg4" [PURE] (dim, array, component);
         TexQueryLod "lod" [PURE QUAD CONVERGENT] (dim, array);
         ImageLoad "image_load" [] (dim, array);
         ImageStore "image_store" [EFFECT] (dim, array);
@@ -278,6 +283,8 @@ opcodes! {
 
         /// A vertex attribute, or a fragment input that is not interpolated.
         LoadInput "load_input" [PURE DIVERGENT] (slot, component);
+        /// A fragment input as one vertex of the primitive gave it.
+        LoadInputVertex "load_input_vertex" [PURE DIVERGENT] (slot, component, vertex);
         /// (barycentrics)
         LoadInterpolatedInput "load_interpolated_input" [PURE DIVERGENT] (slot, component);
         LoadBarycentric "load_barycentric" [PURE DIVERGENT] (linear, at);
@@ -301,6 +308,11 @@ opcodes! {
         SamplePosition "load_sample_pos" [PURE DIVERGENT];
         SampleMaskIn "load_sample_mask_in" [PURE DIVERGENT];
         Layer "load_layer_id" [PURE DIVERGENT];
+        ShadingRate "load_frag_shading_rate" [PURE DIVERGENT];
+        /// (barycentrics): the weights of the primitive's three vertices, in the order of the draw.
+        VertexWeights "load_barycentric_coord" [PURE DIVERGENT];
+        /// A time in two lanes.
+        Clock "shader_clock" [EFFECT] (scope);
         LocalInvocationId "load_local_invocation_id" [PURE DIVERGENT] (component);
         LocalInvocationIndex "load_local_invocation_index" [PURE DIVERGENT];
         WorkgroupId "load_workgroup_id" [PURE] (component);
@@ -331,6 +343,10 @@ opcodes! {
         /// (mask in two lanes, addend): adds the number of set bits that belong to lower invocations.
         Mbcnt "mbcnt_amd" [PURE DIVERGENT];
 
+        /// (a, b, c): `a * b + c`, for 16 by 16 matrices that are spread over the subgroup and packed into words.
+        /// `signs` has a bit for each integer factor that is signed.
+        MatrixMultiplyAdd "cmat_muladd_amd" [DIVERGENT CONVERGENT] (product, signs, saturate);
+
         // The rest appear when the driver's ABI is lowered.
         /// A register that is set when the wave starts, and an upper bound on it (0 if there is none).
         ScalarArg "load_scalar_arg_amd" [PURE] (arg, bound);
@@ -347,6 +363,9 @@ opcodes! {
         Export "export_amd" [EFFECT] (target, done);
         /// (image, sampler, data, address...): an image instruction with the hardware's operands.
         ImageAmd "image_amd" [] (opcode, hardware_dim, dmask, access);
+        /// (words): one operation for each half of a word. In `halves` and `negations`, bit `i` is about operand `i` of
+        /// the low half's operation, and bit `4 + i` about that of the high half's.
+        PackedHalves "packed_f16_amd" [PURE] (packed, halves, negations);
         /// (value): each invocation reads the lane of its quad that two bits of `lanes` name.
         QuadSwizzle "quad_swizzle_amd" [PURE QUAD CONVERGENT] (lanes);
     }

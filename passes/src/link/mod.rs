@@ -96,7 +96,15 @@ pub fn forward_constants(vertex: &Shader, fragment: &mut Shader) -> bool {
     changed
 }
 
+/// Whether a fragment shader sees the vertices' own values, which takes whole slots. Nothing is packed then.
+pub fn reads_vertices(fragment: &Shader) -> bool {
+    fragment.iter().any(|(_, instr)| instr.op == Op::LoadInputVertex)
+}
+
 /// A bit for each slot that a fragment shader reads.
 pub fn consumed_slots(fragment: &Shader) -> u64 {
-    fragment.iter().filter(|(_, instr)| is_load(instr)).fold(0, |slots, (_, instr)| slots | 1 << instr.imm[0])
+    fragment
+        .iter()
+        .filter(|(_, instr)| is_load(instr) || instr.op == Op::LoadInputVertex)
+        .fold(0, |slots, (_, instr)| slots | 1 << instr.imm[0])
 }

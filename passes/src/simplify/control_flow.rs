@@ -66,7 +66,8 @@ impl Simplifier<'_> {
                     self.shader.body.push(value);
                     walk.reachable = false;
                 }
-                Op::StoreOutput | Op::StoreSsbo | Op::ImageStore | Op::DemoteIf if self.all_demoted => {}
+                Op::StoreOutput | Op::StoreSsbo | Op::StoreGlobal | Op::ImageStore | Op::DemoteIf
+                    if self.all_demoted => {}
                 op => {
                     self.visit(value)?;
                     self.all_demoted |= op == Op::DemoteIf
