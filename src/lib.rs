@@ -18,6 +18,7 @@ mod examples;
 mod link;
 mod options;
 mod pipeline;
+pub mod subject;
 
 pub use compiler::{Compiled, Compiler, Request};
 pub use effect::{Effect, Effects, Measurement};

@@ -175,3 +175,20 @@ fn check_runs_every_shader() {
     assert!(report.contains("game.foz, pipeline 000000000000000c (compute): agrees"), "{report}");
     assert!(report.contains("5 agree, 0 differ"), "{report}");
 }
+
+#[test]
+fn check_runs_a_pipeline_linked_and_with_its_formats() {
+    // B8G8R8A8_UNORM, R16G16B16A16_SFLOAT and A2B10G10R10_SNORM attributes; UNORM8, UNORM16 and SFLOAT16 targets.
+    let project = Project::new(|writer| {
+        for (hash, attribute, target) in [(0x10, 44, 37), (0x11, 97, 91), (0x12, 65, 97)] {
+            let mut pipeline = graphics(&[stage(1, 1), stage(16, 2)]);
+            pipeline["pNext"][0]["colorAttachmentFormats"] = json!([target]);
+            pipeline["vertexInputState"] = json!({
+                "attributes": [{ "location": 0, "binding": 1, "format": attribute, "offset": 4 }],
+                "bindings": [{ "binding": 1, "stride": 12, "inputRate": 0 }],
+            });
+            writer.object(Tag::Graphics, hash, pipeline);
+        }
+    });
+    assert!(project.run("check game.foz").ok().contains("11 agree, 0 differ"));
+}

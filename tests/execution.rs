@@ -1,18 +1,16 @@
 //! The machine code computes the right thing, and the checks that say so can fail.
 
 mod common;
-#[path = "../src/commands/check/subject.rs"]
-mod subject;
 
 use common::{Folder, in_repository};
-use rdnac::{Binary, Compiler, Module, Options, RuleFile};
+use rdnac::subject::{Compilers, Pipeline, UnderTest};
+use rdnac::{Binary, Compiled, Compiler, Error, Module, Options, Request, RuleFile};
 use rdnac_amber::toolchain::{self, Language, ShaderStage};
 use rdnac_emulator::FaultKind;
 use rdnac_harness::check::{
-    Build, CompileError, Culprit, Difference, Mode, Observer, Subject, Symptom, Verdict, check,
+    Build, CompileError, Culprit, Difference, Mode, Observer, RuleLimit, Subject, Symptom, Verdict, check,
 };
 use rdnac_isa::{Instruction, Opcode, decode, encode};
-use subject::{Compilers, Entry};
 
 fn scripts_pass(options: &[&str]) {
     let scripts = in_repository("tests/scripts");
@@ -86,14 +84,14 @@ fn check_gives_each_shader_its_verdict() {
 
 /// Our compiler, with a change to some instructions of its code.
 struct Patched<'a> {
-    entry: Entry<'a>,
+    subject: UnderTest<'a>,
     patch: fn(&mut Instruction),
 }
 
 impl Subject for Patched<'_> {
-    fn compile(&self, mode: Mode, rule_limit: Option<usize>, observer: Observer) -> Result<Build, CompileError> {
-        let mut build = self.entry.compile(mode, rule_limit, observer)?;
-        let (Binary { words, code_words, launch, .. }, mut at) = (&mut build.binary, 0);
+    fn compile(&self, mode: Mode, limit: Option<RuleLimit>, observer: Observer) -> Result<Build, CompileError> {
+        let mut build = self.subject.compile(mode, limit, observer)?;
+        let (Binary { words, code_words, launch, .. }, mut at) = (&mut build[0].binary, 0);
         while at < *code_words {
             let (original, length) = decode(&words[at..], launch.wave_size).expect("our code decodes");
             let (mut patched, mut encoded) = (original, vec![]);
@@ -112,20 +110,21 @@ fn verdict(body: &str, rules: &str, patch: fn(&mut Instruction)) -> Verdict {
     verdict_of(&shader(body), ShaderStage::Compute, rules, patch)
 }
 
+fn spirv(source: &str, stage: ShaderStage) -> Vec<u32> {
+    toolchain::build(source.as_bytes(), Language::Glsl(stage), None).expect("valid GLSL")
+}
+
 fn verdict_of(source: &str, stage: ShaderStage, rules: &str, patch: fn(&mut Instruction)) -> Verdict {
-    let spirv = toolchain::build(source.as_bytes(), Language::Glsl(stage), None).expect("valid GLSL");
+    let spirv = spirv(source, stage);
     let module = &Module::parse(&spirv).expect("valid SPIR-V");
+    verdict_of_pipeline(&(module, &module.entry_points[0]), rules, patch)
+}
+
+fn verdict_of_pipeline(pipeline: &dyn Pipeline, rules: &str, patch: fn(&mut Instruction)) -> Verdict {
     let rule_files = vec![RuleFile { name: "test.rules".into(), text: format!("version 1\n{rules}\n") }];
     let compilers =
         &Compiler::new(Options { rule_files, ..Options::default() }).and_then(Compilers::new).expect("valid rules");
-    check(
-        &Patched {
-            entry: Entry { compilers, module, entry: &module.entry_points[0], request: &|_| Default::default() },
-            patch,
-        },
-        0,
-    )
-    .expect("it compiles")
+    check(&Patched { subject: UnderTest { compilers, pipeline }, patch }, 0).expect("it compiles")
 }
 
 /// What `check` finds in a shader that agrees until it is sabotaged.
@@ -205,6 +204,68 @@ fn a_wrong_graphics_output_is_named() {
         let Verdict::Differs(found) = found else { panic!("{body}: {found:?}") };
         assert!(found.to_string().contains(place) && found.culprit == Culprit::Rule("wrong".into()), "{found}");
     }
+}
+
+/// A vertex and a fragment shader.
+struct Linked<'a>([Module<'a>; 2]);
+
+impl Pipeline for Linked<'_> {
+    fn requests<'o>(&self, _: &Compiler) -> Vec<Request<'o>> {
+        vec![Request::default(), Request::default()]
+    }
+
+    fn compile_as(&self, compiler: &Compiler, requests: Vec<Request>) -> Result<Vec<Compiled>, Error> {
+        let mut shaders =
+            self.0.iter().zip(requests).map(|(module, request)| (module, &module.entry_points[0], request));
+        let (vertex, fragment) = compiler.compile_linked(shaders.next().expect("there are two"), shaders.next())?;
+        Ok([vertex].into_iter().chain(fragment).collect())
+    }
+}
+
+#[test]
+fn a_wrong_varying_shows_in_the_linked_fragment_shader() {
+    let vertex = spirv(
+        "#version 450
+        layout(location = 0) in vec4 v;
+        layout(location = 1) out vec4 unused;
+        layout(location = 5) out vec4 used;
+        void main() { gl_Position = v; unused = v * 5.0; used = vec4(1, v.x, v.y * 3.0, v.z); }",
+        ShaderStage::Vertex,
+    );
+    let fragment = spirv(
+        "#version 450
+        layout(location = 5) in vec4 used;
+        layout(location = 0) out vec4 color;
+        void main() { color = vec4(used.x * 7.0, used.y + used.w, used.zz); }",
+        ShaderStage::Fragment,
+    );
+    let linked = Linked([&vertex, &fragment].map(|words| Module::parse(words).expect("valid SPIR-V")));
+    let wrong =
+        |factor| verdict_of_pipeline(&linked, &format!("wrong: (('fmul', a, {factor}.0), ('fadd', a, a))"), |_| {});
+    assert!(matches!(wrong(5), Verdict::Agrees { .. }));
+    for (factor, place) in [(3, "location 0, component 2"), (7, "location 0, component 0")] {
+        let Verdict::Differs(found) = wrong(factor) else { panic!("{factor} is not caught") };
+        assert!(found.to_string().starts_with("fragment ") && found.to_string().contains(place), "{found}");
+        assert_eq!(found.culprit, Culprit::Rule("wrong".into()));
+    }
+}
+
+#[test]
+fn device_addresses_lead_to_memory_that_is_compared() {
+    let source = "#version 450
+        #extension GL_EXT_buffer_reference2 : require
+        layout(local_size_x = 64) in;
+        layout(buffer_reference) buffer Node;
+        layout(buffer_reference) buffer Node { Node next; float values[]; };
+        layout(push_constant) uniform Roots { Node list; Node result; uint skipped; };
+        void main() {
+            uint i = gl_LocalInvocationIndex;
+            result.values[i + skipped] = list.next.values[i] * 3.0;
+        }";
+    let verdict = |rules| verdict_of(source, ShaderStage::Compute, rules, |_| {});
+    assert!(matches!(verdict(""), Verdict::Agrees { .. }));
+    let Verdict::Differs(found) = verdict("wrong: (('fmul', a, 3.0), ('fadd', a, a))") else { panic!("not caught") };
+    assert!(found.to_string().starts_with("device memory"), "{found}");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use rdnac::{Binary, Compiler, Error, Module, Options, Request, Statistic};
 use rdnac_amber::toolchain::{Language, ShaderStage, build};
-use rdnac_amber::{Component, Numeric};
+use rdnac_amber::{Component, Encoding};
 use rdnac_backend_rdna::abi::ColorFormat;
 use rdnac_emulator::graphics::{Fragment, Pixel, Primitive, Quad, Vertex, VertexId, run_fragments, run_vertices};
 use rdnac_harness::Resources;
@@ -90,9 +90,9 @@ fn formats() -> Vec<(u32, rdnac_amber::Format)> {
 
 /// Which of [`VECTORS`] a shader declares for a format.
 fn vector_type(format: &rdnac_amber::Format) -> usize {
-    match format.channels[0].numeric {
-        Numeric::Uint => 1,
-        Numeric::Sint => 2,
+    match format.channels[0].encoding {
+        Encoding::Uint => 1,
+        Encoding::Sint => 2,
         _ => 0,
     }
 }
@@ -120,7 +120,7 @@ fn every_vertex_format_is_fetched_at_every_alignment() {
     });
     // Every float has a clear bit in its exponent.
     let buffer: Vec<u8> = (0..96u32).map(|i| (i * 157 + 41) as u8 & !0x48).collect();
-    for (vulkan, format) in formats().iter().filter(|(_, format)| format.channels[0].numeric != Numeric::Srgb) {
+    for (vulkan, format) in formats().iter().filter(|(_, format)| format.channels[0].encoding != Encoding::Srgb) {
         let bits = format.channels[0].bits;
         let least = if bits % 8 == 0 { bits / 8 } else { 4 };
         for (offset, only_blue) in [(least, false), (8, false), (8, true)] {
@@ -199,12 +199,12 @@ fn every_colour_format_gets_its_components_precisely_enough() {
         for channel in &format.channels {
             let i = COMPONENTS.iter().position(|&component| component == channel.component).expect("it is a colour");
             let (input, steps) = (number(Some(inputs[kind][i]), kind), 2f64.powi(channel.bits as i32));
-            let (range, tolerance) = match channel.numeric {
-                Numeric::Uint => (0.0..steps - 1.0, 0.0),
-                Numeric::Sint => (-steps / 2.0..steps / 2.0 - 1.0, 0.0),
-                Numeric::Unorm | Numeric::Srgb => (0.0..1.0, 0.501 / (steps - 1.0)),
-                Numeric::Snorm => (-1.0..1.0, 1.001 / (steps - 2.0)),
-                Numeric::Ufloat => (0.0..2.0, 0.001),
+            let (range, tolerance) = match channel.encoding {
+                Encoding::Uint => (0.0..steps - 1.0, 0.0),
+                Encoding::Sint => (-steps / 2.0..steps / 2.0 - 1.0, 0.0),
+                Encoding::Unorm | Encoding::Srgb => (0.0..1.0, 0.501 / (steps - 1.0)),
+                Encoding::Snorm => (-1.0..1.0, 1.001 / (steps - 2.0)),
+                Encoding::Float if format.packed => (0.0..2.0, 0.001),
                 _ => (-2.0..2.0, if channel.bits == 32 { 0.0 } else { 0.001 }),
             };
             let clamp = |x: f64| x.clamp(range.start, range.end);

@@ -1,94 +1,135 @@
 //! Random shaders on the emulator, in both wave sizes, against lavapipe.
 //!
-//! `RDNAC_RANDOM_SEEDS=FIRST..END` chooses the shaders. Add `-- --nocapture` to see the summary.
+//! `RDNAC_RANDOM_SEEDS=FIRST..END` chooses the shaders. Add `-- --nocapture` to see the summary. `RDNAC_RANDOM_CACHE`
+//! names a folder that keeps the SPIR-V and lavapipe's results, which take most of the time.
 
 #![allow(clippy::print_stdout, reason = "a long run is summarized")]
 
 mod lavapipe;
-#[path = "../src/commands/check/subject.rs"]
-mod subject;
 
 use lavapipe::Lavapipe;
 use rayon::prelude::*;
+use rdnac::subject::{Compilers, UnderTest};
 use rdnac::{Compiler, Module, Options, Statistic};
-use rdnac_amber::toolchain::{self, Language, ShaderStage};
+use rdnac_amber::toolchain::{self, Language, ShaderStage, SpirvVersion};
 use rdnac_emulator::Memory;
+use rdnac_generator::{Case, Reference};
 use rdnac_harness::Resources;
-use rdnac_harness::check::{Mode, Reference, Subject};
+use rdnac_harness::check::{self, Mode, Subject};
 use std::error::Error;
+use std::hash::Hash;
 use std::ops::Range;
-use subject::{Compilers, Entry};
+use std::path::PathBuf;
 
-const QUICK_SEEDS: Range<u64> = 0..8;
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
-#[derive(Default)]
+const QUICK_SEEDS: Range<u64> = 0..10;
+const WAVE_SIZES: [u32; 2] = [32, 64];
+
 struct Agreement {
     spilled: bool,
-    /// The NIR interpreter sided with the machine code.
-    outvoted_lavapipe: bool,
+    with_lavapipe: bool,
 }
 
-fn compare(seed: u64, lavapipe: &Lavapipe, wave_sizes: &[(u32, Compilers)]) -> Result<Agreement, Box<dyn Error>> {
-    let case = rdnac_generator::generate(seed);
-    let spirv = toolchain::build(case.glsl.as_bytes(), Language::Glsl(ShaderStage::Compute), None)?;
-    let expected = lavapipe.run(&spirv, case.workgroups, &case.buffers)?;
+/// What other programs make of a case.
+struct Peers {
+    lavapipe: Lavapipe,
+    cache: Option<PathBuf>,
+}
 
-    let mut inputs = Resources::new(case.workgroups, &[]);
-    let addresses: Vec<u64> =
-        (0..).zip(case.buffers).map(|(binding, bytes)| inputs.bind_buffer(0, binding, bytes)).collect();
-    let contents = |memory: &Memory| -> Vec<Vec<u8>> {
-        addresses.iter().map(|&address| memory.rest_of_region(address).expect("it is bound").to_vec()).collect()
-    };
-
-    let (module, mut agreement) = (&Module::parse(&spirv)?, Agreement::default());
-    for (wave_size, compilers) in wave_sizes {
-        let subject = Entry { compilers, module, entry: &module.entry_points[0], request: &|_| Default::default() };
-        let (binary, mut resources) = (subject.compile(Mode::AsGiven, None, &mut |_, _| {})?.binary, inputs.clone());
-        agreement.spilled |= binary.statistics[Statistic::SpillVgprs] + binary.statistics[Statistic::SpillSgprs] > 0;
-        resources.dispatch(&binary).map_err(|fault| format!("wave{wave_size}: {fault}"))?;
-        let actual = contents(&resources.memory);
-        if actual != expected {
-            let interpreted = contents(&Reference::new(&subject)?.run(inputs.clone())?);
-            if interpreted != actual {
-                let side = if interpreted == expected { "lavapipe" } else { "neither" };
-                return Err(
-                    format!("wave{wave_size} differs from lavapipe, and the interpreter agrees with {side}").into()
-                );
-            }
-            agreement.outvoted_lavapipe = true;
+impl Peers {
+    fn cached(&self, key: impl Hash, compute: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+        let Some(folder) = &self.cache else { return compute() };
+        let mut digest = xxhash_rust::xxh3::Xxh3Default::new();
+        key.hash(&mut digest);
+        let file = folder.join(format!("{:032x}", digest.digest128()));
+        if let Ok(bytes) = std::fs::read(&file) {
+            return Ok(bytes);
         }
+        let (bytes, draft) = (compute()?, file.with_extension("draft"));
+        std::fs::write(&draft, &bytes).and_then(|()| std::fs::rename(&draft, &file))?;
+        Ok(bytes)
     }
-    Ok(agreement)
+
+    fn spirv(&self, glsl: &str) -> Result<Vec<u32>> {
+        let bytes = self.cached(glsl, || {
+            let words =
+                toolchain::build(glsl.as_bytes(), Language::Glsl(ShaderStage::Compute), Some(SpirvVersion::V1_3));
+            Ok(words?.iter().flat_map(|word| word.to_le_bytes()).collect())
+        });
+        Ok(rdnac::words_from_bytes(&bytes?)?)
+    }
+
+    /// All the buffers after the dispatch, for one wave size and then the other.
+    fn results(&self, case: &Case, spirv: &[u32]) -> Result<Vec<u8>> {
+        let inputs = WAVE_SIZES.map(|size| case.buffers(size));
+        let key = (self.lavapipe.version, spirv, case.workgroups, &inputs);
+        self.cached(key, || Ok(self.lavapipe.run(spirv, case.workgroups, &inputs)?.concat()))
+    }
+}
+
+fn compare(seed: u64, peers: &Peers, compilers: &[Compilers]) -> Result<Agreement> {
+    let case = rdnac_generator::generate(seed);
+    let spirv = peers.spirv(&case.glsl)?;
+    let lavapipes = match &case.reference {
+        Reference::Same => Some(peers.results(&case, &spirv)?),
+        Reference::Emulated(twin) => Some(peers.results(&case, &peers.spirv(twin)?)?),
+        Reference::Lockstep => None,
+    };
+    let (module, mut spilled) = (&Module::parse(&spirv)?, false);
+    for (index, (size, compilers)) in WAVE_SIZES.into_iter().zip(compilers).enumerate() {
+        let mut inputs = Resources::new(case.workgroups, &[]);
+        let addresses: Vec<u64> =
+            (0..).zip(case.buffers(size)).map(|(binding, bytes)| inputs.bind_buffer(0, binding, bytes)).collect();
+        let contents = |memory: &Memory| -> Vec<u8> {
+            addresses
+                .iter()
+                .flat_map(|&address| memory.rest_of_region(address).expect("it is bound"))
+                .copied()
+                .collect()
+        };
+        let subject = UnderTest { compilers, pipeline: &(module, &module.entry_points[0]) };
+        let interpret = || -> Result<_> { Ok(contents(&check::Reference::new(&subject)?.run(inputs.clone())?)) };
+
+        let (binary, mut resources) =
+            (subject.compile(Mode::AsGiven, None, &mut |_, _| {})?.remove(0).binary, inputs.clone());
+        spilled |= binary.statistics[Statistic::SpillVgprs] + binary.statistics[Statistic::SpillSgprs] > 0;
+        resources.dispatch(&binary).map_err(|fault| format!("wave{size}: {fault}"))?;
+        let actual = contents(&resources.memory);
+        let problem = match lavapipes.as_ref().map(|both| &both[index * actual.len()..][..actual.len()]) {
+            None if actual != interpret()? => "the interpreter",
+            Some(expected) if actual != expected => match interpret()? {
+                // The interpreter shares our frontend, so this does not show that lavapipe is wrong.
+                interpreted if interpreted == actual => "lavapipe, as does the interpreter",
+                interpreted if interpreted == expected => "lavapipe and the interpreter",
+                _ => "lavapipe, and the interpreter from both",
+            },
+            _ => continue,
+        };
+        return Err(format!("wave{size} differs from {problem}").into());
+    }
+    Ok(Agreement { spilled, with_lavapipe: lavapipes.is_some() })
 }
 
 #[test]
-fn random_shaders_agree_with_lavapipe() {
+fn random_shaders_agree_with_their_reference() {
     let seeds = std::env::var("RDNAC_RANDOM_SEEDS").map_or(QUICK_SEEDS, |text| {
         let range = text.split_once("..").and_then(|(first, end)| Some(first.parse().ok()?..end.parse().ok()?));
         range.filter(|range: &Range<u64>| !range.is_empty()).expect("RDNAC_RANDOM_SEEDS is FIRST..END")
     });
-    let wave_sizes = [32, 64].map(|size| {
+    let compilers = WAVE_SIZES.map(|size| {
         let compiler = Compiler::new(Options { wave_size: Some(size), ..Options::default() });
-        (size, compiler.and_then(Compilers::new).expect("the options are valid"))
+        compiler.and_then(Compilers::new).expect("the options are valid")
     });
-    let lavapipe = Lavapipe::open();
-    let compare = |seed| (seed, compare(seed, &lavapipe, &wave_sizes).map_err(|error| format!("seed {seed}: {error}")));
-    let results: Vec<_> = seeds.into_par_iter().map(compare).collect();
+    let cache = std::env::var_os("RDNAC_RANDOM_CACHE").map(PathBuf::from);
+    cache.iter().for_each(|folder| std::fs::create_dir_all(folder).expect("the cache can be made"));
+    let peers = Peers { lavapipe: Lavapipe::open(), cache };
+    let compare = |seed| compare(seed, &peers, &compilers).inspect_err(|error| println!("seed {seed}: {error}")).ok();
+    let results: Vec<Option<Agreement>> = seeds.into_par_iter().map(compare).collect();
 
-    let seeds_that = |holds: fn(&Agreement) -> bool| -> Vec<u64> {
-        results.iter().filter(|(_, result)| result.as_ref().is_ok_and(holds)).map(|&(seed, _)| seed).collect()
-    };
-    let (spilled, outvoted) =
-        (seeds_that(|agreement| agreement.spilled), seeds_that(|agreement| agreement.outvoted_lavapipe));
-    let failures: Vec<&str> =
-        results.iter().filter_map(|(_, result)| result.as_ref().err().map(String::as_str)).collect();
-    println!(
-        "{} shaders: {} failed, {} spilled; the interpreter outvoted lavapipe on seeds {outvoted:?}",
-        results.len(),
-        failures.len(),
-        spilled.len()
-    );
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
-    // The interpreter shares our frontend, so a fault there would outvote lavapipe too, and often.
-    assert!(outvoted.len() <= results.len().div_ceil(20), "lavapipe is outvoted too often: {outvoted:?}");
+    let count = |holds: fn(&Agreement) -> bool| results.iter().flatten().filter(|agreement| holds(agreement)).count();
+    let (failed, spilled) = (results.len() - count(|_| true), count(|it| it.spilled));
+    let (lavapipe, interpreter) = (count(|it| it.with_lavapipe), count(|it| !it.with_lavapipe));
+    println!("{lavapipe} agree with lavapipe, {interpreter} with the interpreter, {failed} failed; {spilled} spilled");
+    assert_eq!(failed, 0);
 }

@@ -2,7 +2,8 @@
 
 use crate::{Number, Scalar};
 use half::f16;
-use strum::{Display, EnumString};
+use rdnac_format::Encoding;
+use strum::EnumString;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString)]
 pub enum Component {
@@ -18,24 +19,10 @@ pub enum Component {
     X,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, Display)]
-#[strum(serialize_all = "UPPERCASE")]
-pub enum Numeric {
-    Unorm,
-    Snorm,
-    Uscaled,
-    Sscaled,
-    Uint,
-    Sint,
-    Ufloat,
-    Sfloat,
-    Srgb,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Channel {
     pub component: Component,
-    pub numeric: Numeric,
+    pub encoding: Encoding,
     /// From the least significant bit of the little-endian texel.
     pub bit_offset: u32,
     pub bits: u32,
@@ -56,11 +43,11 @@ impl Format {
         let (body, pack) = name.rsplit_once("_PACK").map_or((name, None), |(body, bits)| (body, Some(bits)));
         let (mut channels, mut pending) = (Vec::new(), Vec::new());
         for part in body.split('_') {
-            match part.parse::<Numeric>() {
+            match part.parse::<Encoding>() {
                 Ok(_) if pending.is_empty() => return None,
-                Ok(numeric) => channels.extend(pending.drain(..).map(|(component, bits)| Channel {
+                Ok(encoding) => channels.extend(pending.drain(..).map(|(component, bits)| Channel {
                     component,
-                    numeric,
+                    encoding,
                     bit_offset: 0,
                     bits,
                 })),
@@ -80,9 +67,9 @@ impl Format {
             Some(total) => matches!(bits, 8 | 16 | 32) && total == bits.to_string(),
             None => channels.iter().all(|channel| channel.bits % 8 == 0),
         };
-        let floats_exist = channels.iter().all(|channel| match channel.numeric {
-            Numeric::Sfloat => matches!(channel.bits, 16 | 32 | 64),
-            Numeric::Ufloat => matches!(channel.bits, 10 | 11),
+        let floats_exist = channels.iter().all(|channel| match channel.encoding {
+            Encoding::Float if name.contains("UFLOAT") => matches!(channel.bits, 10 | 11),
+            Encoding::Float => matches!(channel.bits, 16 | 32 | 64),
             _ => true,
         });
         (valid && floats_exist && pending.is_empty() && (1..=4).contains(&channels.len())).then(|| Self {
@@ -94,14 +81,14 @@ impl Format {
 
     /// The format of an image whose texels are vectors of `scalar`.
     pub(crate) fn of_vector(scalar: Scalar, length: usize) -> Option<Self> {
-        let numeric = match scalar {
-            Scalar::Signed(_) => Numeric::Sint,
-            Scalar::Unsigned(_) => Numeric::Uint,
-            Scalar::Float(_) => Numeric::Sfloat,
+        let encoding = match scalar {
+            Scalar::Signed(_) => "SINT",
+            Scalar::Unsigned(_) => "UINT",
+            Scalar::Float(_) => "SFLOAT",
         };
         let components: String =
             "RGBA".chars().take(length).map(|letter| format!("{letter}{}", scalar.bits())).collect();
-        Self::from_name(&format!("{components}_{numeric}"))
+        Self::from_name(&format!("{components}_{encoding}"))
     }
 
     /// The texel whose channels are nearest to these values.
@@ -134,36 +121,36 @@ fn components(text: &str) -> Option<Vec<(Component, u32)>> {
 impl Channel {
     /// The channel's bits as a script writes them: normalized values are not scaled.
     pub(crate) fn scalar(&self) -> Scalar {
-        match self.numeric {
-            Numeric::Sfloat => Scalar::Float(self.bits),
-            Numeric::Snorm | Numeric::Sscaled | Numeric::Sint => Scalar::Signed(self.bits),
+        match self.encoding {
+            Encoding::Float if self.bits >= 16 => Scalar::Float(self.bits),
+            Encoding::Snorm | Encoding::Sscaled | Encoding::Sint => Scalar::Signed(self.bits),
             _ => Scalar::Unsigned(self.bits),
         }
     }
 
     fn encode(&self, value: f64) -> u64 {
         let [signed, unsigned] = [self.bits - 1, self.bits].map(|bits| f64::from(bits).exp2() - 1.0);
-        let stored = match self.numeric {
-            Numeric::Sfloat if self.bits == 16 => return f16::from_f64(value).to_bits().into(),
-            Numeric::Sfloat => return self.scalar().encode(Number::Float(value)),
-            Numeric::Ufloat => return (f16::from_f64(value.max(0.0)).to_bits() >> (15 - self.bits)).into(),
-            Numeric::Srgb if self.component != Component::A => match value.clamp(0.0, 1.0) {
+        let stored = match self.encoding {
+            Encoding::Float if self.bits == 16 => return f16::from_f64(value).to_bits().into(),
+            Encoding::Float if self.bits > 16 => return self.scalar().encode(Number::Float(value)),
+            Encoding::Float => return (f16::from_f64(value.max(0.0)).to_bits() >> (15 - self.bits)).into(),
+            Encoding::Srgb if self.component != Component::A => match value.clamp(0.0, 1.0) {
                 dark @ ..=0.0031308 => dark * 12.92 * unsigned,
                 light => (1.055 * light.powf(1.0 / 2.4) - 0.055) * unsigned,
             },
-            Numeric::Unorm | Numeric::Srgb => value.clamp(0.0, 1.0) * unsigned,
-            Numeric::Snorm => value.clamp(-1.0, 1.0) * signed,
-            Numeric::Uint | Numeric::Uscaled => value.clamp(0.0, unsigned),
-            Numeric::Sint | Numeric::Sscaled => value.clamp(-signed - 1.0, signed),
+            Encoding::Unorm | Encoding::Srgb => value.clamp(0.0, 1.0) * unsigned,
+            Encoding::Snorm => value.clamp(-1.0, 1.0) * signed,
+            Encoding::Uint | Encoding::Uscaled => value.clamp(0.0, unsigned),
+            Encoding::Sint | Encoding::Sscaled => value.clamp(-signed - 1.0, signed),
         };
         stored.round() as i128 as u64
     }
 
     /// This channel of a texel, for a picture of eight bits.
     pub(crate) fn byte(&self, texel: &[u8]) -> u8 {
-        match self.numeric {
-            Numeric::Srgb => Self { numeric: Numeric::Unorm, ..*self }.byte(texel),
-            Numeric::Uint | Numeric::Sint => self.value(texel) as u8,
+        match self.encoding {
+            Encoding::Srgb => Self { encoding: Encoding::Unorm, ..*self }.byte(texel),
+            Encoding::Uint | Encoding::Sint => self.value(texel) as u8,
             _ => (self.value(texel) * 255.0).round() as u8,
         }
     }
@@ -174,15 +161,15 @@ impl Channel {
         let bits = bytes.rfold(0, |bits, &byte| bits << 8 | u64::from(byte)) >> (self.bit_offset % 8);
         let stored = self.scalar().decode(bits);
         let fraction = |bits: u32| stored.to_f64() / (f64::from(bits).exp2() - 1.0);
-        match (self.numeric, stored) {
-            (Numeric::Srgb, _) if self.component != Component::A => match fraction(self.bits) {
+        match (self.encoding, stored) {
+            (Encoding::Srgb, _) if self.component != Component::A => match fraction(self.bits) {
                 dark @ ..=0.04045 => dark / 12.92,
                 light => ((light + 0.055) / 1.055).powf(2.4),
             },
-            (Numeric::Unorm | Numeric::Srgb, _) => fraction(self.bits),
-            (Numeric::Snorm, _) => fraction(self.bits - 1).max(-1.0),
+            (Encoding::Unorm | Encoding::Srgb, _) => fraction(self.bits),
+            (Encoding::Snorm, _) => fraction(self.bits - 1).max(-1.0),
             // These are half floats without the sign and the lowest bits.
-            (Numeric::Ufloat, Number::Integer(bits)) => f16::from_bits((bits as u16) << (15 - self.bits)).into(),
+            (Encoding::Float, Number::Integer(bits)) => f16::from_bits((bits as u16) << (15 - self.bits)).into(),
             _ => stored.to_f64(),
         }
     }

@@ -14,9 +14,10 @@ mod script;
 pub mod toolchain;
 
 pub use device::{Descriptor, DescriptorBinding, Device, DeviceError, Dispatch, Draw};
-pub use format::{Channel, Component, Format, Numeric};
+pub use format::{Channel, Component, Format};
 pub use graphics::*;
 pub use layout::{Field, Layout, Number, Scalar};
 pub use parse::ScriptError;
+pub use rdnac_format::Encoding;
 pub use run::{Failure, FailureKind, Outcome, run_file};
 pub use script::*;

@@ -115,6 +115,9 @@ EXPECT depth IDX 14 EQ 16384";
     assert_eq!((depth.compare as u8, stencil.map(|face| face.pass as u8), blend[1].destination as u8), (4, [0, 5], 7));
     assert_eq!(calls[0].first_buffer, [-0.5, 0.0, -0.5, -1.0, 0.5, 0.0, 0.5, -1.0]);
     assert_eq!([&calls[2].vertices, &calls[3].vertices, &calls[4].instances], [&(0..36), &(0..2), &(5..7)]);
+    let first_cell = [0, 2, 4, 6, 8, 10].map(|at| [calls[2].first_buffer[at], calls[2].first_buffer[at + 1]]);
+    let corners = first_cell.map(|corner| corner.map(|coordinate| u8::from(coordinate > -1.0)));
+    assert_eq!(corners, [[1, 1], [0, 1], [0, 0], [1, 1], [0, 0], [1, 0]]);
     assert_eq!(calls[4].indices, Some(vec![0, 1, 1]));
 
     let (picture, mut file) = (&framebuffers[0], Vec::new());

@@ -7,10 +7,10 @@ use common::{assemble, bytes, words};
 use proptest::prelude::*;
 use rdnac_emulator::graphics::*;
 use rdnac_emulator::texture::descriptor::Filter;
-use rdnac_emulator::texture::format::Numeric;
 use rdnac_emulator::{
     BufferDescriptor, Counter, FaultKind, Hazard, ImageDescriptor, Kernel, Memory, SamplerDescriptor, TexelFormat, Use,
 };
+use rdnac_format::Encoding;
 use rdnac_isa::{Reg, dim};
 
 fn kernel(source: &str, wave_size: u32, user_sgprs: Vec<u32>, memory: &mut Memory) -> Kernel {
@@ -261,14 +261,14 @@ fn pixel_exports_have_rules() {
 #[test]
 fn exports_are_unpacked() {
     let source = "v_cvt_pk_rtz_f16_f32 v3, v0, 2.0; v_mov_b32 v4, 7; export mrtz v1, v4, v4, off; export mrt1 v3, off, off, off done";
-    let fragment = shade_with(source, |shader| shader.color_formats[1] = ExportFormat::Packed(Numeric::Float)).unwrap()
-        [0][3]
+    let fragment = shade_with(source, |shader| shader.color_formats[1] = ExportFormat::Packed(Encoding::Float))
+        .unwrap()[0][3]
         .unwrap();
     let bits = |value: f32| Some(value.to_bits());
     assert_eq!(fragment.colors[1], [bits(0.25), bits(2.0), None, None]);
     assert_eq!([fragment.depth, fragment.stencil, fragment.sample_mask], [bits(0.25), Some(7), Some(7)]);
     let half_written = format!("v_cvt_pk_rtz_f16_f32 v3, 2.0, v9; {EXPORT}");
-    let packed = shade_with(&half_written, |shader| shader.color_formats[0] = ExportFormat::Packed(Numeric::Float));
+    let packed = shade_with(&half_written, |shader| shader.color_formats[0] = ExportFormat::Packed(Encoding::Float));
     assert_eq!(packed.unwrap()[0][0].unwrap().colors[0], [bits(2.0), None, None, None]);
     assert_eq!(shade(&half_written).unwrap_err(), FaultKind::Undefined(Use::Export));
     let dual =

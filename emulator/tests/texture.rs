@@ -3,9 +3,9 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rdnac_emulator::texture::descriptor::{Border, Filter, Wrap};
-use rdnac_emulator::texture::format::Numeric;
 use rdnac_emulator::texture::{self, Lod, Lookup};
 use rdnac_emulator::{Atomic, BufferDescriptor, ImageDescriptor, Memory, SamplerDescriptor, TexelFormat};
+use rdnac_format::Encoding;
 use rdnac_isa::dim;
 
 /// An image whose texels are 0.0, 1.0, 2.0 and so on.
@@ -86,8 +86,8 @@ fn samples_atomics_and_bounds() {
 
 #[test]
 fn formats() {
-    let stored = |widths: &[u8], numeric, texel: [f32; 4]| {
-        let (mut memory, format) = (Memory::new(), TexelFormat::new(widths, numeric).unwrap());
+    let stored = |widths: &[u8], encoding, texel: [f32; 4]| {
+        let (mut memory, format) = (Memory::new(), TexelFormat::new(widths, encoding).unwrap());
         let address = memory.allocate("texels", vec![0; 4]);
         texture::store_buffer(
             &mut memory,
@@ -98,9 +98,9 @@ fn formats() {
         .unwrap();
         (format.0, memory.read_number(address, 4).unwrap())
     };
-    assert_eq!(stored(&[8; 4], Numeric::Unorm, [1.0, 0.5, -1.0, 0.2]), (42, 0x3300_80ff));
-    assert_eq!(stored(&[16; 2], Numeric::Snorm, [-2.0, 1.0, 0.0, 0.0]), (24, 0x7fff_8001));
-    assert_eq!(stored(&[11, 11, 10], Numeric::Float, [1.0, -1.0, 1.0, 0.0]), (30, 0x7800_03c0));
+    assert_eq!(stored(&[8; 4], Encoding::Unorm, [1.0, 0.5, -1.0, 0.2]), (42, 0x3300_80ff));
+    assert_eq!(stored(&[16; 2], Encoding::Snorm, [-2.0, 1.0, 0.0, 0.0]), (24, 0x7fff_8001));
+    assert_eq!(stored(&[11, 11, 10], Encoding::Float, [1.0, -1.0, 1.0, 0.0]), (30, 0x7800_03c0));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Blocks, branches, loops and jumps.
 
 use crate::generator::{Generator, Return};
-use crate::types::{BOOL, Kind, Spread, UINT};
+use crate::types::{BOOL, I32, Spread, U32, UINT};
 
 const MAX_DEPTH: u32 = 6;
 /// The most that the trip counts of nested loops may multiply to.
@@ -125,16 +125,16 @@ impl Generator {
     }
 
     fn switch(&mut self) {
-        let (spread, range, kind) = (self.any_spread(), self.between(3, 8), self.pick(&[Kind::Uint, Kind::Int]));
-        let (selector, lowest) = (self.below(range, spread), if kind == Kind::Int { -2 } else { 0 });
-        let suffix = if kind == Kind::Uint { "u" } else { "" };
+        let (spread, range, kind) = (self.any_spread(), self.between(3, 8), self.pick(&[U32, I32]));
+        let (selector, lowest) = (self.below(range, spread), if kind == I32 { -2 } else { 0 });
+        let suffix = if kind == U32 { "u" } else { "" };
         let mut labels: Vec<_> = (0..range as i32).map(|value| format!("case {}{suffix}:", value + lowest)).collect();
         labels.sort_by_cached_key(|_| self.rng.u32(..));
         labels.truncate(self.between(1, range.min(5)));
         if !self.one_in(4) {
             labels.insert(self.between(0, labels.len()), "default:".into());
         }
-        let selector = if kind == Kind::Int { format!("int({selector}) - 2") } else { selector };
+        let selector = if kind == I32 { format!("int({selector}) - 2") } else { selector };
         self.scope(&format!("switch ({selector})"), spread, |this| {
             this.context.can_break = true;
             this.context.switches_inside_loop.iter_mut().for_each(|switches| *switches += 1);

@@ -1,8 +1,8 @@
 //! Expressions, which have no side effects.
 
-use crate::generator::{Generator, INPUT_WORDS, OWN_WORDS, Variable};
+use crate::generator::{Generator, INPUT_WORDS, OWN_ELEMENTS, OWN_WORDS, Variable};
 use crate::operations;
-use crate::types::{Kind, Spread, Type, UINT};
+use crate::types::{F32, I32, Kind, Spread, Type, U32, UINT};
 use itertools::Itertools;
 
 /// Values at the edges of inline constants, of narrower types and of the sign.
@@ -38,12 +38,25 @@ impl Generator {
         }
     }
 
+    /// The low `bits` are what counts.
+    pub fn any_integer(&mut self, bits: u32) -> u64 {
+        match self.between(0, 3) {
+            0 => self.any_word().into(),
+            1 => i64::from(self.any_word() as i32) as u64,
+            2 => (1u64 << self.between(1, bits as usize - 1)).wrapping_sub(self.between(0, 1) as u64),
+            _ => u64::from(self.any_word()) << 32 | u64::from(self.any_word()),
+        }
+    }
+
     pub fn constant(&mut self, ty: Type) -> String {
         match (ty.kind, ty.width) {
             (kind, 2..) => format!("{ty}({})", (0..ty.width).map(|_| self.constant(kind.of(1))).join(", ")),
-            (Kind::Uint, _) => format!("{}u", self.any_word()),
-            (Kind::Int, _) => format!("int({:#x}u)", self.any_word()),
-            (Kind::Float, _) => format!("({}.0)", self.rng.i32(-1024..=1024) >> self.pick(&[0, 4, 8])),
+            (U32, _) => format!("{}u", self.any_word()),
+            (I32, _) => format!("int({:#x}u)", self.any_word()),
+            (Kind::Uint(bits) | Kind::Int(bits), _) => {
+                format!("{ty}({:#x}ul)", self.any_integer(bits) << (64 - bits) >> (64 - bits))
+            }
+            (Kind::Float(_), _) => format!("{ty}({}.0)", self.rng.i32(-1024..=1024) >> self.pick(&[0, 4, 8])),
             (Kind::Bool, _) => self.rng.bool().to_string(),
         }
     }
@@ -75,33 +88,47 @@ impl Generator {
             }
             _ => {
                 let template = self.pick(&operations::componentwise(ty.kind, ty.width).concat());
-                self.expand(template, ty, spread, depth)
+                let text = self.expand(template, ty, spread, depth);
+                // GLSL has no 8-bit overloads of its functions, and picks wider ones.
+                if ty.kind.bits() == 8 { format!("{ty}({text})") } else { text }
             }
         }
     }
 
     /// Fills the holes that [`operations`] describes.
     pub fn expand(&mut self, template: &str, ty: Type, spread: Spread, depth: usize) -> String {
+        let (integer, float) =
+            (self.any_kind(|kind| kind.is_integer()), self.any_kind(|kind| matches!(kind, Kind::Float(_))));
         let type_of = |letter: char| {
             let kind = match letter.to_ascii_lowercase() {
-                'u' => Kind::Uint,
-                'i' => Kind::Int,
-                'f' => Kind::Float,
+                'u' => U32,
+                'i' => I32,
+                'f' => F32,
                 'b' => Kind::Bool,
+                'n' => integer,
+                'g' => float,
+                'l' => Kind::Int(64),
                 _ => ty.kind,
             };
             kind.of(if letter.is_uppercase() { 1 } else { ty.width })
         };
-        let (mut text, mut characters) = (String::new(), template.chars());
+        let (mut text, mut last, mut characters) = (String::new(), String::new(), template.chars());
         while let Some(character) = characters.next() {
             text += &match (character, "$@#".contains(character).then(|| characters.next()).flatten()) {
                 (_, None) => character.to_string(),
+                ('$', Some('=')) => last.clone(),
                 ('$', Some(letter)) => {
                     let depth = if self.one_in(3) { 0 } else { depth };
-                    self.expression(type_of(letter), spread, depth)
+                    last = self.expression(type_of(letter), spread, depth);
+                    last.clone()
                 }
                 ('@', Some(letter)) => type_of(letter).to_string(),
                 (_, Some('d')) => self.pick(&DIVISORS).to_string(),
+                (_, Some('e')) => self.pick(&DIVISORS[..9]).to_string(),
+                (_, Some('h')) => if ty.kind == Kind::Float(64) { "0.33333333" } else { "0.5" }.into(),
+                (_, Some('k')) => self.constant(ty),
+                (_, Some('w')) => self.between(0, ty.kind.bits() as usize - 1).to_string(),
+                (_, Some('W')) => (ty.kind.bits() - 1).to_string(),
                 (_, Some('m')) => self.pick(&MASKS).to_string(),
                 (_, Some('s')) => self.between(0, 31).to_string(),
                 (_, Some(_)) => {
@@ -160,6 +187,9 @@ impl Generator {
     }
 
     fn load(&mut self, ty: Type, spread: Spread) -> String {
+        if ty.kind.bits() != 32 && spread == Spread::Divergent && self.one_in(2) {
+            return format!("{ty}({})", (0..ty.width).map(|_| self.own_element(ty.kind)).join(", "));
+        }
         let words = if ty.width > 1 {
             format!("inputs.vectors[{}].{}", self.index(INPUT_WORDS / 8, spread), &"xyzw"[..ty.width])
         } else if spread == Spread::Divergent && self.one_in(5) {
@@ -168,11 +198,18 @@ impl Generator {
             format!("inputs.words[{}]", self.index(INPUT_WORDS / 2, spread))
         };
         match ty.kind {
-            Kind::Uint => words,
-            Kind::Int => format!("{ty}({words})"),
-            Kind::Float => format!("({ty}({words} & 511u) - 200.0)"),
+            U32 => words,
+            Kind::Uint(64) | Kind::Int(64) => format!("({ty}({words}) * {ty}(0x9e3779b97f4a7c15ul))"),
+            Kind::Uint(_) | Kind::Int(_) => format!("{ty}({words})"),
+            Kind::Float(_) => format!("({ty}({words} & 511u) - {ty}(200))"),
             Kind::Bool => format!("{ty}({words} & {}u)", 1 << self.between(0, 5)),
         }
+    }
+
+    /// An element that only this invocation touches, in the array for a kind that is not 32 bits wide.
+    pub fn own_element(&mut self, kind: Kind) -> String {
+        let (ty, index) = (kind.stored().of(1), self.index(OWN_ELEMENTS, Spread::Divergent));
+        format!("sized.{ty}s[base / {OWN_WORDS}u * {OWN_ELEMENTS}u + {index}]")
     }
 
     /// A word of the output that only this invocation touches.

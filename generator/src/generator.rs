@@ -1,12 +1,14 @@
 //! The state that all parts of the generator share: the text so far, and what is in scope.
 
-use crate::types::{Kind, Spread, Type};
+use crate::types::{F32, I32, Kind, Spread, Type, U32};
 use fastrand::Rng;
 use std::fmt::{Display, Write};
 
 pub const INPUT_WORDS: usize = 256;
 /// The words of the output that each invocation owns. The first is its hash.
 pub const OWN_WORDS: usize = 8;
+/// The elements that each invocation owns in each array of another size. Neighbours share words.
+pub const OWN_ELEMENTS: usize = 3;
 
 #[derive(Clone)]
 pub struct Variable {
@@ -58,6 +60,11 @@ pub struct Context {
 pub struct Generator {
     pub rng: Rng,
     pub text: String,
+    /// Global declarations that were found to be needed on the way.
+    pub declarations: String,
+    /// The kinds of this shader beside the 32-bit ones.
+    pub sized_kinds: Vec<Kind>,
+    pub has_subgroup_statements: bool,
     pub context: Context,
     pub variables: Vec<Variable>,
     pub functions: Vec<Function>,
@@ -74,11 +81,14 @@ pub struct Generator {
 
 impl Generator {
     pub fn new(seed: u64) -> Self {
-        let (text, variables, functions, record_members, records) = Default::default();
+        let (text, declarations, sized_kinds, variables, functions, record_members, records) = Default::default();
         let context = Context { repeats: 1, ..Context::default() };
         Self {
             rng: Rng::with_seed(seed),
             text,
+            declarations,
+            sized_kinds,
+            has_subgroup_statements: false,
             context,
             variables,
             functions,
@@ -111,8 +121,12 @@ impl Generator {
     }
 
     pub fn any_type(&mut self) -> Type {
-        use Kind::*;
-        self.pick(&[Uint, Uint, Uint, Int, Int, Float, Bool]).of(self.pick(&[1, 1, 1, 1, 1, 1, 2, 3, 4]))
+        self.any_kind(|_| true).of(self.pick(&[1, 1, 1, 1, 1, 1, 2, 3, 4]))
+    }
+
+    pub fn any_kind(&mut self, suits: impl Fn(&Kind) -> bool) -> Kind {
+        let kinds = [&[U32, U32, U32, I32, I32, F32, Kind::Bool][..], &self.sized_kinds, &self.sized_kinds].concat();
+        self.pick(&Vec::from_iter(kinds.into_iter().filter(suits)))
     }
 
     pub fn any_spread(&mut self) -> Spread {

@@ -1,9 +1,11 @@
 //! The shader as a whole: its interface, its functions, and the sections of `main`.
 
-use crate::Case;
-use crate::generator::{Function, Generator, INPUT_WORDS, OWN_WORDS, Return};
+use crate::generator::{Function, Generator, INPUT_WORDS, OWN_ELEMENTS, OWN_WORDS, Return};
 use crate::statement::{ATOMICS, COUNTERS_PER_ATOMIC};
-use crate::types::{BOOL, Kind, Spread, Type, UINT};
+use crate::subgroup::EMULATED;
+use crate::types::{BOOL, Kind, Spread, Type, U32, UINT};
+use crate::{Case, Reference};
+use half::f16;
 use itertools::Itertools;
 
 #[rustfmt::skip]
@@ -14,6 +16,31 @@ const WORKGROUP_SIZES: [[usize; 3]; 20] = [
 ];
 const DISPATCHES: [[u32; 3]; 7] = [[1, 1, 1], [2, 1, 1], [2, 1, 1], [3, 1, 1], [1, 2, 1], [2, 2, 1], [1, 2, 2]];
 const MAX_INVOCATIONS: usize = 256;
+
+/// That buffer holds the subgroup size, and then an array of each of these.
+pub const SIZED_BINDING: usize = 3;
+const STORED_KINDS: [Kind; 5] = [Kind::Uint(64), Kind::Float(64), Kind::Uint(16), Kind::Float(16), Kind::Uint(8)];
+const SIZED_KINDS: [Kind; 8] = {
+    use Kind::*;
+    [Uint(8), Int(8), Uint(16), Int(16), Uint(64), Int(64), Float(16), Float(64)]
+};
+
+const VERSION: &str = "#version 450\n";
+const EXTENSIONS: [&str; 13] = [
+    "EXT_shader_explicit_arithmetic_types",
+    "EXT_shader_subgroup_extended_types_int8",
+    "EXT_shader_subgroup_extended_types_int16",
+    "EXT_shader_subgroup_extended_types_int64",
+    "EXT_shader_subgroup_extended_types_float16",
+    "EXT_spirv_intrinsics",
+    "KHR_shader_subgroup_arithmetic",
+    "KHR_shader_subgroup_ballot",
+    "KHR_shader_subgroup_clustered",
+    "KHR_shader_subgroup_quad",
+    "KHR_shader_subgroup_shuffle",
+    "KHR_shader_subgroup_shuffle_relative",
+    "KHR_shader_subgroup_vote",
+];
 
 const PRELUDE: &str = "
 uint hash, base;
@@ -32,20 +59,58 @@ impl Generator {
         let invocations = |groups: &[u32; 3]| lanes * groups.iter().product::<u32>() as usize;
         let workgroups =
             self.pick(&DISPATCHES.into_iter().filter(|groups| invocations(groups) <= MAX_INVOCATIONS).collect_vec());
-        self.interface(size);
+        if !self.one_in(3) {
+            self.sized_kinds = (0..self.between(1, 4)).map(|_| self.pick(&SIZED_KINDS)).collect();
+        }
+        let subgroup_sections = if self.one_in(3) { self.between(1, 4) } else { 0 };
+        self.has_subgroup_statements = subgroup_sections == 0 && self.one_in(5);
+        self.interface(size, invocations(&workgroups));
         self.globals();
+        let functions = self.text.len();
         for _ in 0..self.between(0, 3) {
             self.function();
         }
-        self.main(lanes);
+        self.main(lanes, subgroup_sections);
+        self.text.insert_str(functions, &self.declarations);
+
         let words = [INPUT_WORDS, invocations(&workgroups) * OWN_WORDS, 2 * ATOMICS.len() * COUNTERS_PER_ATOMIC];
-        let buffers = words.map(|count| (0..count).flat_map(|_| self.any_word().to_le_bytes()).collect()).into();
-        Case { glsl: self.text, workgroups, buffers }
+        let mut buffers = words.map(|count| (0..count).flat_map(|_| self.any_word().to_le_bytes()).collect()).to_vec();
+        buffers.push(self.sized_buffer(invocations(&workgroups)));
+        let reference = match (self.has_subgroup_statements, subgroup_sections) {
+            (true, _) => Reference::Lockstep,
+            (_, 0) => Reference::Same,
+            _ => Reference::Emulated(format!("{VERSION}#define {EMULATED}\n{}", self.text)),
+        };
+        Case { glsl: VERSION.to_owned() + &self.text, workgroups, reference, buffers }
     }
 
-    fn interface(&mut self, [x, y, z]: [usize; 3]) {
-        self.line("#version 450");
+    /// The kinds of the arrays in the buffer at [`SIZED_BINDING`]. Signed integers lie in those of unsigned ones.
+    fn stored_kinds(&self) -> Vec<Kind> {
+        let is_used = |&stored: &Kind| self.sized_kinds.iter().any(|kind| kind.stored() == stored);
+        STORED_KINDS.into_iter().filter(is_used).collect()
+    }
+
+    fn sized_buffer(&mut self, invocations: usize) -> Vec<u8> {
+        let mut bytes = vec![0; 8];
+        for kind in self.stored_kinds() {
+            for _ in 0..invocations * OWN_ELEMENTS {
+                let bits = match (kind, f64::from(self.rng.i32(-1024..=1024))) {
+                    (Kind::Float(16), value) => f16::from_f64(value).to_bits().into(),
+                    (Kind::Float(_), value) => value.to_bits(),
+                    _ => self.any_integer(kind.bits()),
+                };
+                bytes.extend(&bits.to_le_bytes()[..kind.bits() as usize / 8]);
+            }
+        }
+        bytes.resize(bytes.len().next_multiple_of(4), 0);
+        bytes
+    }
+
+    fn interface(&mut self, [x, y, z]: [usize; 3], invocations: usize) {
+        EXTENSIONS.iter().for_each(|name| self.line(format_args!("#extension GL_{name} : require")));
         self.line(format_args!("layout(local_size_x = {x}, local_size_y = {y}, local_size_z = {z}) in;"));
+        let array = |kind: Kind| format!("{ty} {ty}s[{}];", invocations * OWN_ELEMENTS, ty = kind.of(1));
+        let arrays = self.stored_kinds().into_iter().map(array).join(" ");
         let (access, counters) =
             (self.pick(&["readonly ", "readonly ", ""]), format!("[{}][{COUNTERS_PER_ATOMIC}]", ATOMICS.len()));
         let blocks = [
@@ -56,14 +121,15 @@ impl Generator {
             ),
             "buffer Outputs { uint words[]; } outputs".into(),
             format!("buffer Counters {{ uint uints{counters}; int ints{counters}; }} counters"),
+            format!("buffer Sized {{ uint subgroup_size, padding; {arrays} }} sized"),
         ];
         for (binding, block) in blocks.iter().enumerate() {
             self.line(format_args!("layout(set = 0, binding = {binding}, std430) {block};"));
         }
         self.line(PRELUDE);
-        self.register("gl_WorkGroupID", Kind::Uint.of(3), None, Spread::Uniform, false);
-        self.register("gl_LocalInvocationID", Kind::Uint.of(3), None, Spread::Divergent, false);
-        self.register("gl_GlobalInvocationID", Kind::Uint.of(3), None, Spread::Divergent, false);
+        self.register("gl_WorkGroupID", U32.of(3), None, Spread::Uniform, false);
+        self.register("gl_LocalInvocationID", U32.of(3), None, Spread::Divergent, false);
+        self.register("gl_GlobalInvocationID", U32.of(3), None, Spread::Divergent, false);
         self.register("group", UINT, None, Spread::Uniform, false);
         self.register("lane", UINT, None, Spread::Divergent, false);
     }
@@ -108,7 +174,7 @@ impl Generator {
         self.functions.push(Function { name, result, parameters, cost: self.cost });
     }
 
-    fn main(&mut self, lanes: usize) {
+    fn main(&mut self, lanes: usize, subgroup_sections: usize) {
         let (exchanges, tile) = (self.pick(&[0, 0, 0, 1, 1, 2]), self.any_type());
         if exchanges > 0 {
             self.line(format_args!("shared {tile} tile[{lanes}];\nshared uint total;"));
@@ -129,6 +195,10 @@ impl Generator {
             for _ in 0..exchanges {
                 this.section(8);
                 this.exchange(tile, lanes);
+            }
+            for _ in 0..subgroup_sections {
+                this.section(3);
+                this.subgroup_section(lanes);
             }
             this.context.returns = Return::FromMain;
             match this.between(0, 23) {
@@ -177,7 +247,7 @@ impl Generator {
     /// Keeps more values alive than there are registers. Each comes from the one before it, and they are used in
     /// the opposite order, so no schedule shortens their lives.
     fn pressure(&mut self, spreads: &[Spread]) {
-        let (vector, mut live) = (Kind::Uint.of(4), Vec::new());
+        let (vector, mut live) = (U32.of(4), Vec::new());
         for &spread in spreads {
             let (count, seed) = match spread {
                 Spread::Uniform => (self.between(33, 44), "inputs.vectors[group]"),

@@ -1,7 +1,7 @@
 //! Statements without control flow of their own.
 
 use crate::generator::{Generator, Variable};
-use crate::types::{BOOL, Kind, Spread, Type, UINT};
+use crate::types::{BOOL, I32, Kind, Spread, Type, U32, UINT};
 use itertools::Itertools;
 
 /// Each counter is only ever updated by its own operation, so the order of invocations does not matter.
@@ -21,6 +21,7 @@ impl Generator {
             13 => self.extended_arithmetic(),
             14 | 15 => self.store(),
             16 | 17 => self.atomic(),
+            18..=22 if self.has_subgroup_statements => self.subgroup_statement(),
             _ => self.assignment(),
         }
     }
@@ -44,11 +45,14 @@ impl Generator {
 
     /// Folds a value into the hash.
     pub fn absorb(&mut self, value: &str, ty: Type) {
-        let words = Kind::Uint.of(ty.width);
+        let words = U32.of(ty.width);
         match ty.kind {
-            Kind::Uint => self.line(format_args!("absorb({value});")),
-            Kind::Float => self.line(format_args!("absorb({words}({}({value})));", Kind::Int.of(ty.width))),
-            Kind::Int | Kind::Bool => self.line(format_args!("absorb({words}({value}));")),
+            U32 => self.line(format_args!("absorb({value});")),
+            Kind::Float(_) => self.line(format_args!("absorb({words}({}({value})));", I32.of(ty.width))),
+            _ if ty.kind.bits() == 64 => {
+                self.line(format_args!("absorb({words}({value})); absorb({words}({value} >> 32));"))
+            }
+            _ => self.line(format_args!("absorb({words}({value}));")),
         }
     }
 
@@ -77,8 +81,7 @@ impl Generator {
             target += &selection.replace("[]", &format!("[{}]", self.below(ty.width, variable.spread)));
             ty.width = if selection == ".yx" { 2 } else { 1 };
         }
-        let operator =
-            if matches!(ty.kind, Kind::Uint | Kind::Int) { self.pick(&["=", "+=", "+=", "-=", "^="]) } else { "=" };
+        let operator = if ty.kind.is_integer() { self.pick(&["=", "+=", "+=", "-=", "^="]) } else { "=" };
         let value = self.value(ty, variable.spread);
         self.line(format_args!("{target} {operator} {value};"));
     }
@@ -173,10 +176,10 @@ impl Generator {
 
     fn extended_arithmetic(&mut self) {
         let (kind, template) = self.pick(&[
-            (Kind::Uint, "umulExtended($t, $t, HIGH, LOW);"),
-            (Kind::Int, "imulExtended($t, $t, HIGH, LOW);"),
-            (Kind::Uint, "LOW = uaddCarry($t, $t, HIGH);"),
-            (Kind::Uint, "LOW = usubBorrow($t, $t, HIGH);"),
+            (U32, "umulExtended($t, $t, HIGH, LOW);"),
+            (I32, "imulExtended($t, $t, HIGH, LOW);"),
+            (U32, "LOW = uaddCarry($t, $t, HIGH);"),
+            (U32, "LOW = usubBorrow($t, $t, HIGH);"),
         ]);
         let (ty, spread) = (kind.of(self.pick(&[1, 1, 2, 3])), self.any_spread());
         let (operation, [high, low]) =
@@ -189,9 +192,14 @@ impl Generator {
     }
 
     fn store(&mut self) {
-        let (word, spread) = (self.own_word(), self.any_spread());
-        let value = self.value(UINT, spread);
-        self.line(format_args!("{word} = {value};"));
+        let (kind, spread) = (self.any_kind(|&kind| kind == U32 || kind.bits() != 32), self.any_spread());
+        let (place, value) =
+            (if kind == U32 { self.own_word() } else { self.own_element(kind) }, self.value(kind.of(1), spread));
+        match kind.stored().of(1) {
+            // The sign of a zero is not defined.
+            ty @ Type { kind: Kind::Float(_), .. } => self.line(format_args!("{place} = max(abs({value}), {ty}(1));")),
+            ty => self.line(format_args!("{place} = {ty}({value});")),
+        }
     }
 
     pub fn atomic(&mut self) {

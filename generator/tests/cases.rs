@@ -1,7 +1,7 @@
 //! Generated cases are valid, repeatable and varied.
 
 use rdnac_amber::toolchain::{self, Language, ShaderStage, SpirvVersion};
-use rdnac_generator::generate;
+use rdnac_generator::{Reference, generate};
 
 #[test]
 fn a_seed_decides_its_case() {
@@ -15,7 +15,7 @@ fn cases_compile() {
         let built = toolchain::build(
             generate(seed).glsl.as_bytes(),
             Language::Glsl(ShaderStage::Compute),
-            Some(SpirvVersion::V1_0),
+            Some(SpirvVersion::V1_3),
         );
         assert!(built.is_ok(), "seed {seed}: {}", built.unwrap_err());
     }
@@ -36,10 +36,23 @@ fn cases_are_small_and_cover_the_hard_shapes() {
         "atomic",
         "Extended",
         "Record r",
+        "int8_t",
+        "i16vec",
+        "uint64_t",
+        "float16_t",
+        "float64_t",
+        "subgroupClustered",
+        "subgroupExclusive",
+        "subgroupShuffle",
+        "subgroupQuad",
+        "subgroupBallotBitCount",
+        "rotate",
     ];
     for shape in shapes {
-        assert!(count(shape) >= 40, "only {} shaders have '{shape}'", count(shape));
+        assert!(count(shape) >= 20, "only {} shaders have '{shape}'", count(shape));
     }
+    let with_driver = (0..400).filter(|&seed| generate(seed).reference != Reference::Lockstep).count();
+    assert!((320..380).contains(&with_driver), "{with_driver} shaders can be compared with a driver");
     assert!((30..=70).contains(&count("live")), "{} shaders force spills", count("live"));
-    assert!(shaders.iter().filter(|glsl| (50..=400).contains(&glsl.lines().count())).count() >= 360);
+    assert!(shaders.iter().filter(|glsl| (50..=500).contains(&glsl.lines().count())).count() >= 360);
 }

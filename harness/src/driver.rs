@@ -39,6 +39,8 @@ pub struct Resources {
     /// The address of the push constants.
     pub(crate) push_constants: u64,
     pub(crate) draw: DrawParameters,
+    /// The start of the region that generated device addresses point into.
+    pub(crate) device_memory: Option<u64>,
 }
 
 impl Resources {
@@ -53,6 +55,7 @@ impl Resources {
             inline_blocks: BTreeMap::new(),
             push_constants,
             draw: DrawParameters::default(),
+            device_memory: None,
         }
     }
 

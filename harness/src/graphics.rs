@@ -7,7 +7,7 @@ use rdnac_backend_rdna::abi::{ColorFormat, FragmentInput, Launch};
 use rdnac_emulator::BufferDescriptor;
 use rdnac_emulator::graphics::{ExportFormat, FragmentShader, Input, VertexShader};
 use rdnac_emulator::texture::descriptor::Bounds;
-use rdnac_emulator::texture::format::Numeric;
+use rdnac_nir::format::Encoding;
 use rdnac_nir::op::index::slot;
 
 /// What a draw puts in user SGPRs.
@@ -48,15 +48,15 @@ impl Resources {
     }
 }
 
-fn export_format(format: ColorFormat) -> ExportFormat {
+pub(crate) fn export_format(format: ColorFormat) -> ExportFormat {
     match format {
         ColorFormat::None | ColorFormat::R32 | ColorFormat::Rg32 | ColorFormat::Rgba32 => ExportFormat::Dwords,
         ColorFormat::Ra32 => ExportFormat::RedAlpha,
-        ColorFormat::Float16 => ExportFormat::Packed(Numeric::Float),
-        ColorFormat::Unorm16 => ExportFormat::Packed(Numeric::Unorm),
-        ColorFormat::Snorm16 => ExportFormat::Packed(Numeric::Snorm),
-        ColorFormat::Uint16 => ExportFormat::Packed(Numeric::Uint),
-        ColorFormat::Sint16 => ExportFormat::Packed(Numeric::Sint),
+        ColorFormat::Float16 => ExportFormat::Packed(Encoding::Float),
+        ColorFormat::Unorm16 => ExportFormat::Packed(Encoding::Unorm),
+        ColorFormat::Snorm16 => ExportFormat::Packed(Encoding::Snorm),
+        ColorFormat::Uint16 => ExportFormat::Packed(Encoding::Uint),
+        ColorFormat::Sint16 => ExportFormat::Packed(Encoding::Sint),
     }
 }
 

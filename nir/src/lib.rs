@@ -4,7 +4,6 @@
 
 pub mod analysis;
 mod builder;
-pub mod format;
 mod instr;
 pub mod interpreter;
 pub mod op;
@@ -16,5 +15,6 @@ mod validate;
 pub use builder::Builder;
 pub use instr::{Flags, Instr, Src, Value};
 pub use op::Op;
+pub use rdnac_format as format;
 pub use shader::{DenormMode, Info, Local, Shader, SourceLine, Stage};
 pub use validate::{ValidationError, validate};

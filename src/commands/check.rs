@@ -1,17 +1,15 @@
 //! `rdnac check`: machine code against the unoptimized NIR, on generated inputs.
 
-mod subject;
-
 use super::batch::Jobs;
 use super::shard::Shard;
 use super::survey::{Failure, survey};
-use super::work::Source;
+use super::work::Work;
 use super::{CompileOptions, Status, inputs, output};
 use anyhow::Result;
+use rdnac::subject::{Compilers, UnderTest};
 use rdnac_harness::check::{TOLERANCE, Verdict, check};
 use std::path::PathBuf;
 use std::sync::Arc;
-use subject::{Compilers, Entry};
 
 /// Run shaders as unoptimized NIR and as machine code, and compare everything that they write
 #[derive(clap::Args)]
@@ -32,20 +30,16 @@ pub fn run(args: Args) -> Result<Status> {
     args.jobs.start()?;
     let (compilers, files) = (Compilers::new(args.options.compiler()?)?, inputs::find(&args.paths)?);
     let verdicts = survey(&files, Shard::WHOLE, |work| {
-        let check = |source: &Source| match check(
-            &Entry {
-                compilers: &compilers,
-                module: source.module,
-                entry: source.entry,
-                request: &|compiler| source.request(compiler),
-            },
-            args.seed,
-        ) {
-            Ok(verdict) => Ok(Arc::new(verdict)),
-            Err(error) if error.is_unsupported => Err(Failure::Unsupported(error.message)),
-            Err(error) => Err(Failure::Failed(error.message)),
+        // Linked shaders run together, and share a verdict.
+        let check = |part: &Work| {
+            let verdict = match check(&UnderTest { compilers: &compilers, pipeline: part }, args.seed) {
+                Ok(verdict) => Ok(Arc::new(verdict)),
+                Err(error) if error.is_unsupported => Err(Failure::Unsupported(error.message)),
+                Err(error) => Err(Failure::Failed(error.message)),
+            };
+            vec![verdict; part.sources.len()]
         };
-        Ok(work.sources.iter().map(check).collect())
+        Ok(work.parts().iter().flat_map(check).collect())
     });
 
     let [mut agree, mut differ, mut inconclusive, mut unsupported, mut failed] = [0; 5];

@@ -3,6 +3,7 @@ use super::{CompileOptions, Status, inputs, output, report, survey, usage};
 use anyhow::{Context, Result, anyhow};
 use clap::builder::PossibleValuesParser;
 use itertools::Itertools;
+use rdnac::subject::Pipeline;
 use rdnac::{Compiled, Compiler, EntryPoint, Module, PASS_NAMES, Request, SpecValue, Statistic};
 use rdnac_backend_rdna::FUSIONS;
 use rdnac_fossilize::{Archive, Key, Program, StageKind};
@@ -190,11 +191,11 @@ fn compile(compiler: &Compiler, work: &Work, args: &Args) -> Result<Vec<Compiled
         }
     };
     let mut observers = [observer; 2];
-    let requests = work.requests(compiler).zip(&mut observers).map(|(mut request, observer)| {
+    let requests = work.requests(compiler).into_iter().zip(&mut observers).map(|(mut request, observer)| {
         request.specialization.extend(args.spec.iter().cloned());
         Request { annotate: args.annotate, observer: Some(observer), ..request }
     });
-    let compiled = work.compile_as(compiler, requests).map_err(|error| match error {
+    let compiled = work.compile_as(compiler, requests.collect()).map_err(|error| match error {
         rdnac::Error::Frontend(rdnac_frontend::Error::Specialization { .. }) => usage(error),
         error => error.into(),
     })?;

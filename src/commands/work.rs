@@ -3,10 +3,12 @@
 use super::state;
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
+use rdnac::subject::Pipeline;
 use rdnac::{Compiled, Compiler, EntryPoint, Error, Module, Request};
 use rdnac_fossilize::{Program, Stage, StageKind};
 
 /// One shader.
+#[derive(Clone)]
 pub struct Source<'a> {
     pub module: &'a Module<'a>,
     pub entry: &'a EntryPoint,
@@ -51,21 +53,23 @@ impl<'a> Work<'a> {
         })
     }
 
-    /// One for each shader.
-    pub fn requests<'o>(&self, compiler: &Compiler) -> impl Iterator<Item = Request<'o>> {
-        self.sources.iter().map(move |source| source.request(compiler))
+    /// The groups of shaders that are compiled without seeing each other.
+    pub fn parts(&self) -> Vec<Work<'a>> {
+        let size = if self.is_linked { self.sources.len() } else { 1 };
+        self.sources.chunks(size).map(|sources| Work { sources: sources.to_vec(), ..*self }).collect()
     }
 
     pub fn compile(&self, compiler: &Compiler) -> Result<Vec<Compiled>, Error> {
         self.compile_as(compiler, self.requests(compiler))
     }
+}
 
-    /// Compiles with [`Work::requests`] that the caller has changed.
-    pub fn compile_as<'o>(
-        &self,
-        compiler: &Compiler,
-        requests: impl Iterator<Item = Request<'o>>,
-    ) -> Result<Vec<Compiled>, Error> {
+impl Pipeline for Work<'_> {
+    fn requests<'o>(&self, compiler: &Compiler) -> Vec<Request<'o>> {
+        self.sources.iter().map(|source| source.request(compiler)).collect()
+    }
+
+    fn compile_as(&self, compiler: &Compiler, requests: Vec<Request>) -> Result<Vec<Compiled>, Error> {
         let mut shaders = self.sources.iter().zip(requests).map(|(it, request)| (it.module, it.entry, request));
         if self.is_linked
             && let Some(vertex) = shaders.next()

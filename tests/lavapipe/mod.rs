@@ -1,20 +1,24 @@
-//! Runs a compute shader on lavapipe, Mesa's Vulkan driver for the CPU (Debian's `mesa-vulkan-drivers`).
+//! Runs a compute shader on lavapipe, Mesa's Vulkan driver for the CPU.
 
 #![allow(unsafe_code, reason = "Vulkan is a C interface")]
 
 use ash::prelude::VkResult;
 use ash::vk;
+use std::sync::Mutex;
 
 pub struct Lavapipe {
     /// Keeps the library loaded.
     _entry: ash::Entry,
-    pub instance: ash::Instance,
-    pub physical: vk::PhysicalDevice,
+    /// With every feature of Vulkan 1.2 that it has, but without robust access.
+    pub device: ash::Device,
+    pub version: u32,
+    /// Only one thread at a time may use it.
+    queue: Mutex<vk::Queue>,
 }
 
 impl Lavapipe {
     pub fn open() -> Lavapipe {
-        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_1);
+        let application = vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_2);
         // SAFETY: the loader is the system's, and each call gets valid structures and handles.
         unsafe {
             let entry = ash::Entry::load().expect("the Vulkan loader (libvulkan1) is installed");
@@ -27,25 +31,31 @@ impl Lavapipe {
             };
             let physical =
                 instance.enumerate_physical_devices().expect("a list of devices").into_iter().find(is_lavapipe);
+            let physical = physical.expect("lavapipe (mesa-vulkan-drivers) is installed");
+            let (mut first, mut second) =
+                (vk::PhysicalDeviceVulkan11Features::default(), vk::PhysicalDeviceVulkan12Features::default());
+            let mut features = vk::PhysicalDeviceFeatures2::default().push_next(&mut first).push_next(&mut second);
+            instance.get_physical_device_features2(physical, &mut features);
+            features.features.robust_buffer_access = vk::FALSE;
+            let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).push_next(&mut features);
+            let device = instance.create_device(physical, &info, None).expect("lavapipe opens");
             Lavapipe {
                 _entry: entry,
-                physical: physical.expect("lavapipe (mesa-vulkan-drivers) is installed"),
-                instance,
+                queue: Mutex::new(device.get_device_queue(0, 0)),
+                device,
+                version: instance.get_physical_device_properties(physical).driver_version,
             }
         }
     }
 
-    /// Binds the buffers at set 0, dispatches, and returns what they then hold.
-    pub fn run(&self, spirv: &[u32], groups: [u32; 3], buffers: &[Vec<u8>]) -> VkResult<Vec<Vec<u8>>> {
-        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
+    /// Dispatches a shader once for each set of buffers, which are bound at set 0. Returns what each set then holds,
+    /// end to end.
+    pub fn run(&self, spirv: &[u32], groups: [u32; 3], inputs: &[Vec<Vec<u8>>]) -> VkResult<Vec<Vec<u8>>> {
+        let (device, buffers) = (&self.device, &inputs[0]);
         // SAFETY: lavapipe has one queue family, and one memory type, which is coherent with the host. Every object is
-        // destroyed after the device is idle, and no mapping is read or written beyond its buffer's size.
+        // destroyed after the queue is idle, and no mapping is read or written beyond its buffer's size.
         unsafe {
-            let device = self.instance.create_device(
-                self.physical,
-                &vk::DeviceCreateInfo::default().queue_create_infos(&queues),
-                None,
-            )?;
             let kind = vk::DescriptorType::STORAGE_BUFFER;
             let binding = vk::DescriptorSetLayoutBinding::default()
                 .descriptor_type(kind)
@@ -75,7 +85,6 @@ impl Lavapipe {
                 let memory = device.allocate_memory(&vk::MemoryAllocateInfo::default().allocation_size(size), None)?;
                 device.bind_buffer_memory(buffer, memory, 0)?;
                 let mapped = device.map_memory(memory, 0, size, vk::MemoryMapFlags::empty())?.cast::<u8>();
-                mapped.copy_from(bytes.as_ptr(), bytes.len());
                 let whole = [vk::DescriptorBufferInfo { buffer, offset: 0, range: vk::WHOLE_SIZE }];
                 let write = vk::WriteDescriptorSet::default()
                     .dst_set(sets[0])
@@ -83,7 +92,7 @@ impl Lavapipe {
                     .descriptor_type(kind)
                     .buffer_info(&whole);
                 device.update_descriptor_sets(&[write], &[]);
-                bound.push((buffer, memory, mapped, bytes.len()));
+                bound.push((buffer, memory, std::slice::from_raw_parts_mut(mapped, bytes.len())));
             }
 
             let layout = device
@@ -107,16 +116,17 @@ impl Lavapipe {
             device.cmd_bind_descriptor_sets(commands[0], vk::PipelineBindPoint::COMPUTE, layout, 0, &sets, &[]);
             device.cmd_dispatch(commands[0], groups[0], groups[1], groups[2]);
             device.end_command_buffer(commands[0])?;
-            device.queue_submit(
-                device.get_device_queue(0, 0),
-                &[vk::SubmitInfo::default().command_buffers(&commands)],
-                vk::Fence::null(),
-            )?;
-            device.device_wait_idle()?;
-
             let mut results = vec![];
-            for (buffer, memory, mapped, size) in bound {
-                results.push(std::slice::from_raw_parts(mapped, size).to_vec());
+            for buffers in inputs {
+                bound.iter_mut().zip(buffers).for_each(|((.., mapped), bytes)| mapped.copy_from_slice(bytes));
+                let submit = vk::SubmitInfo::default().command_buffers(&commands);
+                let queue = self.queue.lock().expect("nothing panics while it is held");
+                device.queue_submit(*queue, &[submit], vk::Fence::null())?;
+                device.queue_wait_idle(*queue)?;
+                results.push(bound.iter().flat_map(|(.., mapped)| mapped.iter().copied()).collect());
+            }
+
+            for (buffer, memory, _) in bound {
                 device.destroy_buffer(buffer, None);
                 device.free_memory(memory, None);
             }
@@ -126,7 +136,6 @@ impl Lavapipe {
             device.destroy_pipeline_layout(layout, None);
             device.destroy_descriptor_pool(pool, None);
             device.destroy_descriptor_set_layout(set_layouts[0], None);
-            device.destroy_device(None);
             Ok(results)
         }
     }

@@ -6,7 +6,7 @@ use crate::lavapipe::Lavapipe;
 use ash::prelude::VkResult;
 use ash::vk;
 use rdnac_amber::{
-    ComputePipeline, Descriptor, DescriptorKind, Device, DeviceError, Dispatch, Draw, GraphicsPipeline, Numeric,
+    ComputePipeline, Descriptor, DescriptorKind, Device, DeviceError, Dispatch, Draw, Encoding, GraphicsPipeline,
     Requirement,
 };
 use std::ffi::CString;
@@ -66,15 +66,7 @@ impl Device for Painter {
 impl Painter {
     pub fn new() -> Painter {
         let driver = Lavapipe::open();
-        let queues = [vk::DeviceQueueCreateInfo::default().queue_priorities(&[1.0])];
-        // SAFETY: the handles are live, and the features are the device's own.
-        let device = unsafe {
-            let features = driver.instance.get_physical_device_features(driver.physical);
-            let mut parameters = vk::PhysicalDeviceShaderDrawParametersFeatures::default().shader_draw_parameters(true);
-            let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_features(&features);
-            driver.instance.create_device(driver.physical, &info.push_next(&mut parameters), None)
-        };
-        Painter { device: device.expect("lavapipe opens"), _driver: driver }
+        Painter { device: driver.device.clone(), _driver: driver }
     }
 
     unsafe fn allocate(&self, needs: vk::MemoryRequirements) -> VkResult<(vk::DeviceMemory, *mut u8)> {
@@ -216,9 +208,9 @@ impl Painter {
             stages.push(vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(name));
         }
         let describe = |(binding, input): (u32, &rdnac_amber::VertexInput)| {
-            let format = match input.format.channels[0].numeric {
-                Numeric::Uint => vk::Format::R32G32B32A32_UINT,
-                Numeric::Sint => vk::Format::R32G32B32A32_SINT,
+            let format = match input.format.channels[0].encoding {
+                Encoding::Uint => vk::Format::R32G32B32A32_UINT,
+                Encoding::Sint => vk::Format::R32G32B32A32_SINT,
                 _ => vk::Format::R32G32B32A32_SFLOAT,
             };
             let attribute =

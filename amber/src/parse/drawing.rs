@@ -3,8 +3,8 @@
 use super::lexer::Lexer;
 use super::{Budget, Result};
 use crate::{
-    Action, Attachment, BlendOp, Buffer, BufferId, Component, DrawCommand, DrawState, Format, GraphicsPipeline,
-    ImageShape, Layout, Numeric, Script, Topology, VertexInput,
+    Action, Attachment, BlendOp, Buffer, BufferId, Component, DrawCommand, DrawState, Encoding, Format,
+    GraphicsPipeline, ImageShape, Layout, Script, Topology, VertexInput,
 };
 
 pub(super) const PASSTHROUGH: &str =
@@ -36,7 +36,7 @@ impl ClearValues {
             let texel = attachment.format.texel(|channel| {
                 match (channel.component, self.color.get(channel.component as usize)) {
                     // Amber hands Vulkan floats whatever the format, and Vulkan reads their bits.
-                    (_, Some(&value)) if matches!(channel.numeric, Numeric::Uint | Numeric::Sint) => {
+                    (_, Some(&value)) if matches!(channel.encoding, Encoding::Uint | Encoding::Sint) => {
                         (value as f32).to_bits().into()
                     }
                     (_, Some(&value)) => value,

@@ -1,10 +1,11 @@
 //! Fragment shaders, launched on quads of pixels.
 
+use rdnac_format::Encoding;
 use rdnac_isa::{Operand, Reg};
 
 use super::Vector;
 use crate::compute::Launch;
-use crate::texture::format::Numeric;
+use crate::texture::format::decode;
 use crate::wave::Wave;
 use crate::wave::registers::{Value, lanes};
 use crate::wave::stage::{DEPTH, DUAL_SOURCE, Role, Stage};
@@ -22,7 +23,7 @@ pub enum ExportFormat {
     /// Red and alpha, in the first two dwords.
     RedAlpha,
     /// Two 16-bit channels in each of the first two dwords.
-    Packed(Numeric),
+    Packed(Encoding),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -110,17 +111,22 @@ pub fn interpolate([p0, p10, p20]: [f32; 3], [i, j]: [f32; 2]) -> f32 {
 }
 
 impl ExportFormat {
+    /// The channels in an export's dwords.
+    pub fn channels(self, dwords: Vector) -> Vector {
+        self.unpack(dwords.map(|dword| dword.map(Value::known)))
+    }
+
     fn unpack(self, dwords: [Option<Value>; 4]) -> Vector {
         let [x, y, ..] = dwords;
         let whole = |dword: Option<Value>| dword.map(|value| value.bits as u32);
         match self {
             ExportFormat::Dwords => dwords.map(whole),
             ExportFormat::RedAlpha => [x, None, None, y].map(whole),
-            ExportFormat::Packed(numeric) => [(x, 0), (x, 16), (y, 0), (y, 16)].map(|(dword, at)| {
+            ExportFormat::Packed(encoding) => [(x, 0), (x, 16), (y, 0), (y, 16)].map(|(dword, at)| {
                 dword
                     .map(|value| value.field(at, 16))
                     .filter(|half| half.undefined == 0)
-                    .map(|half| numeric.decode(half.bits, 16))
+                    .map(|half| decode(encoding, half.bits, 16))
             }),
         }
     }

@@ -2,9 +2,10 @@
 
 use super::{Draw, Fragment, Vector};
 use crate::fault::Result;
-use crate::texture::format::Numeric;
+use crate::texture::format::{decode, encode};
 use crate::texture::{Texel, compares};
 use crate::{FaultKind, ImageDescriptor, Memory};
+use rdnac_format::Encoding;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ColorTarget {
@@ -105,8 +106,8 @@ impl ColorTarget {
     fn write(&self, memory: &mut Memory, at: [u32; 2], sources: [Vector; 2]) -> Result {
         let (format, old) = (self.image.format, load(&self.image, memory, at)?);
         let (lowest, highest) = match format.layout() {
-            Some((_, Numeric::Unorm | Numeric::Srgb)) => (0.0, 1.0),
-            Some((_, Numeric::Snorm)) => (-1.0, 1.0),
+            Some((_, Encoding::Unorm | Encoding::Srgb)) => (0.0, 1.0),
+            Some((_, Encoding::Snorm)) => (-1.0, 1.0),
             _ => (f32::NEG_INFINITY, f32::INFINITY),
         };
         let floats = sources.map(|source| source.map(|bits| bits.map_or(1.0, f32::from_bits).clamp(lowest, highest)));
@@ -136,8 +137,8 @@ impl Draw<'_> {
             let Some(DepthTest { image, compare, writes }) = &self.depth else { return Ok(true) };
             let (old, mut new) = (load(image, memory, at)?, [depth.to_bits(); 4]);
             // The test sees the depth as the format rounds it.
-            if let Some((&[bits, ..], numeric)) = image.format.layout() {
-                new[0] = numeric.decode(numeric.encode(new[0], bits.into()), bits.into());
+            if let Some((&[bits, ..], encoding)) = image.format.layout() {
+                new[0] = decode(encoding, encode(encoding, new[0], bits.into()), bits.into());
             }
             let passes = compares(*compare, f32::from_bits(new[0]), f32::from_bits(old[0]));
             if passes && *writes {

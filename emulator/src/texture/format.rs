@@ -6,29 +6,14 @@ use crate::fault::Result;
 use crate::float::{self, Rounding};
 use crate::memory::{mask, sign_extend};
 use crate::{FaultKind, Memory};
+use rdnac_format::Encoding::{self, *};
 
-/// How a channel's bits are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Numeric {
-    Unorm,
-    Snorm,
-    Uscaled,
-    Sscaled,
-    Uint,
-    Sint,
-    Float,
-    /// `Unorm`, with the sRGB curve on all but the fourth channel.
-    Srgb,
-}
+const FIXED: &[Encoding] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint];
+const ANY: &[Encoding] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Float];
+const WIDE: &[Encoding] = &[Uint, Sint, Float];
 
-use Numeric::*;
-
-const FIXED: &[Numeric] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint];
-const ANY: &[Numeric] = &[Unorm, Snorm, Uscaled, Sscaled, Uint, Sint, Float];
-const WIDE: &[Numeric] = &[Uint, Sint, Float];
-
-/// Runs of format numbers: the first, the widths of the channels from the lowest bit up, and the numerics in order.
-const RUNS: &[(u8, &[u8], &[Numeric])] = &[
+/// Runs of format numbers: the first, the widths of the channels from the lowest bit up, and the encodings in order.
+const RUNS: &[(u8, &[u8], &[Encoding])] = &[
     (1, &[8], FIXED),
     (7, &[16], ANY),
     (14, &[8, 8], FIXED),
@@ -57,45 +42,45 @@ const RUNS: &[(u8, &[u8], &[Numeric])] = &[
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TexelFormat(pub u8);
 
-impl Numeric {
-    pub(crate) fn decode(self, raw: u64, bits: u32) -> u32 {
-        let (unsigned, signed) = (raw as f64, sign_extend(raw, bits) as f64);
-        let value = match self {
-            Sint => return sign_extend(raw, bits) as u32,
-            Uint => return raw as u32,
-            Float if bits == 32 => return raw as u32,
-            // The 10- and 11-bit floats are f16 without its sign and last bits.
-            Float => float::value(raw << 15u32.saturating_sub(bits), 16),
-            Unorm => unsigned / mask(bits) as f64,
-            Snorm => (signed / mask(bits - 1) as f64).max(-1.0),
-            Uscaled => unsigned,
-            Sscaled => signed,
-            Srgb => match unsigned / 255.0 {
-                dark @ ..=0.04045 => dark / 12.92,
-                light => ((light + 0.055) / 1.055).powf(2.4),
-            },
-        };
-        float::nearest(value, 32) as u32
-    }
+/// The 32 bits that a shader sees of a channel in memory.
+pub fn decode(encoding: Encoding, raw: u64, bits: u32) -> u32 {
+    let (unsigned, signed) = (raw as f64, sign_extend(raw, bits) as f64);
+    let value = match encoding {
+        Sint => return sign_extend(raw, bits) as u32,
+        Uint => return raw as u32,
+        Float if bits == 32 => return raw as u32,
+        // The 10- and 11-bit floats are f16 without its sign and last bits.
+        Float => float::value(raw << 15u32.saturating_sub(bits), 16),
+        Unorm => unsigned / mask(bits) as f64,
+        Snorm => (signed / mask(bits - 1) as f64).max(-1.0),
+        Uscaled => unsigned,
+        Sscaled => signed,
+        Srgb => match unsigned / 255.0 {
+            dark @ ..=0.04045 => dark / 12.92,
+            light => ((light + 0.055) / 1.055).powf(2.4),
+        },
+    };
+    float::nearest(value, 32) as u32
+}
 
-    pub(crate) fn encode(self, channel: u32, bits: u32) -> u64 {
-        let value = float::value(channel.into(), 32);
-        let (unsigned_max, signed_max) = (mask(bits) as f64, mask(bits - 1) as f64);
-        let (number, lowest, highest) = match self {
-            Float if bits == 32 => return channel.into(),
-            Float if bits == 16 => return float::nearest(value, 16),
-            Float => return float::round(float::maximum(value, 0.0), 16, Rounding::TowardZero) >> (15 - bits),
-            Uint => (channel.into(), 0.0, unsigned_max),
-            Sint => ((channel as i32).into(), -signed_max - 1.0, signed_max),
-            Uscaled => (value, 0.0, unsigned_max),
-            Sscaled => (value, -signed_max - 1.0, signed_max),
-            Unorm => (value * unsigned_max, 0.0, unsigned_max),
-            Snorm => (value * signed_max, -signed_max, signed_max),
-            Srgb if value <= 0.0031308 => (value * 12.92 * 255.0, 0.0, 255.0),
-            Srgb => ((1.055 * value.powf(1.0 / 2.4) - 0.055) * 255.0, 0.0, 255.0),
-        };
-        number.clamp(lowest, highest).round_ties_even() as i64 as u64 & mask(bits)
-    }
+/// The bits in memory for a channel that a shader supplies.
+pub fn encode(encoding: Encoding, channel: u32, bits: u32) -> u64 {
+    let value = float::value(channel.into(), 32);
+    let (unsigned_max, signed_max) = (mask(bits) as f64, mask(bits - 1) as f64);
+    let (number, lowest, highest) = match encoding {
+        Float if bits == 32 => return channel.into(),
+        Float if bits == 16 => return float::nearest(value, 16),
+        Float => return float::round(float::maximum(value, 0.0), 16, Rounding::TowardZero) >> (15 - bits),
+        Uint => (channel.into(), 0.0, unsigned_max),
+        Sint => ((channel as i32).into(), -signed_max - 1.0, signed_max),
+        Uscaled => (value, 0.0, unsigned_max),
+        Sscaled => (value, -signed_max - 1.0, signed_max),
+        Unorm => (value * unsigned_max, 0.0, unsigned_max),
+        Snorm => (value * signed_max, -signed_max, signed_max),
+        Srgb if value <= 0.0031308 => (value * 12.92 * 255.0, 0.0, 255.0),
+        Srgb => ((1.055 * value.powf(1.0 / 2.4) - 0.055) * 255.0, 0.0, 255.0),
+    };
+    number.clamp(lowest, highest).round_ties_even() as i64 as u64 & mask(bits)
 }
 
 impl TexelFormat {
@@ -111,17 +96,17 @@ impl TexelFormat {
     pub const RGBA32_FLOAT: TexelFormat = TexelFormat(63);
 
     /// The format with channels of these widths, from the lowest bit up, if the hardware has one.
-    pub fn new(widths: &[u8], numeric: Numeric) -> Option<TexelFormat> {
+    pub fn new(widths: &[u8], encoding: Encoding) -> Option<TexelFormat> {
         let mut runs = RUNS.iter().filter(|run| run.1 == widths);
-        runs.find_map(|(first, _, numerics)| {
-            Some(TexelFormat(first + numerics.iter().position(|&own| own == numeric)? as u8))
+        runs.find_map(|(first, _, encodings)| {
+            Some(TexelFormat(first + encodings.iter().position(|&own| own == encoding)? as u8))
         })
     }
 
-    /// The channel widths and numeric, unless the format is invalid or not implemented.
-    pub fn layout(self) -> Option<(&'static [u8], Numeric)> {
-        let (first, widths, numerics) = RUNS[RUNS.partition_point(|run| run.0 <= self.0).checked_sub(1)?];
-        Some((widths, *numerics.get(usize::from(self.0 - first))?))
+    /// The channel widths and encoding, unless the format is invalid or not implemented.
+    pub fn layout(self) -> Option<(&'static [u8], Encoding)> {
+        let (first, widths, encodings) = RUNS[RUNS.partition_point(|run| run.0 <= self.0).checked_sub(1)?];
+        Some((widths, *encodings.get(usize::from(self.0 - first))?))
     }
 
     pub fn channels(self) -> usize {
@@ -141,17 +126,17 @@ impl TexelFormat {
         if self.is_integer() { 1 } else { 1f32.to_bits() }
     }
 
-    /// Each channel's numeric, position and width.
-    fn fields(self) -> Result<impl Iterator<Item = (Numeric, u32, u32)>> {
-        let (widths, numeric) = self.layout().ok_or(FaultKind::Unimplemented("this texel format"))?;
+    /// Each channel's encoding, position and width.
+    fn fields(self) -> Result<impl Iterator<Item = (Encoding, u32, u32)>> {
+        let (widths, encoding) = self.layout().ok_or(FaultKind::Unimplemented("this texel format"))?;
         Ok(widths.iter().enumerate().scan(0, move |end, (i, &width)| {
             *end += u32::from(width);
-            Some((if numeric == Srgb && i == 3 { Unorm } else { numeric }, *end - u32::from(width), width.into()))
+            Some((if encoding == Srgb && i == 3 { Unorm } else { encoding }, *end - u32::from(width), width.into()))
         }))
     }
 
     /// The texel at an address. Without one, the channels of memory are 0.
-    pub(crate) fn load(self, memory: &Memory, address: Option<u64>, swizzle: [Channel; 4]) -> Result<Texel> {
+    pub fn load(self, memory: &Memory, address: Option<u64>, swizzle: [Channel; 4]) -> Result<Texel> {
         let mut stored = [0; 4];
         if let Some(address) = address {
             let raw = memory
@@ -160,8 +145,8 @@ impl TexelFormat {
                 .rev()
                 .fold(0, |raw, &byte| raw << 8 | u128::from(byte));
             stored[3] = self.one();
-            for (channel, (numeric, position, bits)) in stored.iter_mut().zip(self.fields()?) {
-                *channel = numeric.decode((raw >> position) as u64 & mask(bits), bits);
+            for (channel, (encoding, position, bits)) in stored.iter_mut().zip(self.fields()?) {
+                *channel = decode(encoding, (raw >> position) as u64 & mask(bits), bits);
             }
         }
         Ok(swizzle.map(|channel| channel.pick(stored, self.one())))
@@ -170,22 +155,22 @@ impl TexelFormat {
     pub(crate) fn store(self, memory: &mut Memory, address: u64, swizzle: [Channel; 4], texel: Texel) -> Result {
         let channels = self.fields()?.zip(Channel::unswizzle(swizzle, texel));
         let raw: u128 = channels
-            .map(|((numeric, position, bits), channel)| u128::from(numeric.encode(channel, bits)) << position)
+            .map(|((encoding, position, bits), channel)| u128::from(encode(encoding, channel, bits)) << position)
             .sum();
         memory.write(address, &raw.to_le_bytes()[..self.bytes() as usize])
     }
 
-    fn d16_numeric(self) -> Numeric {
-        self.layout().map(|(_, numeric)| numeric).filter(|_| self.is_integer()).unwrap_or(Float)
+    fn d16_encoding(self) -> Encoding {
+        self.layout().map(|(_, encoding)| encoding).filter(|_| self.is_integer()).unwrap_or(Float)
     }
 
     /// A channel as a D16 load returns it.
     pub fn narrow(self, channel: u32) -> u16 {
-        self.d16_numeric().encode(channel, 16) as u16
+        encode(self.d16_encoding(), channel, 16) as u16
     }
 
     /// A channel that a D16 store supplies.
     pub fn widen(self, channel: u16) -> u32 {
-        self.d16_numeric().decode(channel.into(), 16)
+        decode(self.d16_encoding(), channel.into(), 16)
     }
 }

@@ -1,31 +1,32 @@
 //! The vertices or pixels that a graphics shader is checked on, and the intrinsics that read them.
 
+use super::attributes::Attributes;
 use super::inputs::{Role, Source, random};
+use super::outputs::Outputs;
 use super::usage::Usage;
-use super::world::operand;
+use super::world::{Code, operand};
 use crate::Resources;
-use crate::driver::bytes_of;
-use rdnac_backend_rdna::abi::Argument;
+use rdnac_backend_rdna::abi::{Argument, Launch};
 use rdnac_emulator::graphics::{Attribute, Pixel, Primitive, Quad, VertexId, interpolate};
 use rdnac_isa::Reg;
 use rdnac_nir::interpreter::{Call, Lane};
 use rdnac_nir::op::index::{At, slot};
+use rdnac_nir::pipeline::State;
 use rdnac_nir::{Op, Shader, Stage};
+use std::borrow::Cow;
 
 /// Both are a little more than a wave64 holds.
 const VERTICES: u32 = 69;
 const QUADS: u16 = 19;
 const QUADS_PER_PRIMITIVE: u16 = 5;
-/// A shader compiled alone finds every attribute in binding 0, at 16 bytes for each location.
-const VERTEX_STRIDE: u32 = 16 * slot::LOCATIONS;
 const SLOTS: usize = slot::COUNT as usize;
 
+#[derive(Clone)]
 pub(super) enum Batch {
     Workgroups,
     Vertices {
         ids: Vec<VertexId>,
-        /// The address of the attributes.
-        buffer: u64,
+        attributes: Attributes,
         /// Stands in for the table of rings, whose contents only the emulator needs.
         ring_table: u64,
     },
@@ -45,14 +46,20 @@ fn roles(shader: &Shader, usage: &Usage) -> [[Role; 4]; SLOTS] {
     roles
 }
 
+/// What the hardware interpolates with, from the values at a triangle's corners.
+fn terms([p0, p1, p2]: [u32; 3]) -> [u32; 3] {
+    let slope = |to| (f32::from_bits(to) - f32::from_bits(p0)).to_bits();
+    [p0, slope(p1), slope(p2)]
+}
+
 impl Batch {
-    pub fn new(source: Source, shader: &Shader, usage: &Usage, resources: &mut Resources) -> Batch {
+    pub fn new(source: Source, &Code { shader, state, .. }: &Code, usage: &Usage, resources: &mut Resources) -> Batch {
         if shader.info.stage != Stage::Compute {
             resources.groups = [1; 3];
         }
         match shader.info.stage {
             Stage::Compute => Batch::Workgroups,
-            Stage::Vertex => Batch::vertices(source, &roles(shader, usage), resources),
+            Stage::Vertex => Batch::vertices(source, &roles(shader, usage), state, resources),
             Stage::Fragment => {
                 // Whether helpers take part in subgroup operations is the implementation's choice.
                 let has_helpers = !shader.iter().any(|(_, instr)| instr.is_convergent() && !instr.needs_quad());
@@ -61,17 +68,13 @@ impl Batch {
         }
     }
 
-    fn vertices(source: Source, roles: &[[Role; 4]], resources: &mut Resources) -> Batch {
+    fn vertices(source: Source, roles: &[[Role; 4]], state: &State, resources: &mut Resources) -> Batch {
         // Some shaders look their three corners up in a table.
         let (distinct, first) = if source.has_large_parameters() { (VERTICES, 2) } else { (3, 0) };
         (resources.draw.base_vertex, resources.draw.base_instance) = (first, first / 2);
         let ids = (0..VERTICES).map(|i| VertexId { vertex: i % distinct, instance: i / 40 }).collect();
-        let roles = roles[..slot::LOCATIONS as usize].as_flattened().iter().cycle();
-        let addresses = (0..u64::from((first + distinct) * VERTEX_STRIDE)).step_by(4);
-        let words: Vec<u32> = addresses.zip(roles).map(|(address, &role)| source.word(address, role)).collect();
-        let buffer = resources.memory.allocate("the vertices", bytes_of(&words));
-        resources.bind_vertex_buffers([(buffer, VERTEX_STRIDE)]);
-        Batch::Vertices { ids, buffer, ring_table: resources.memory.allocate("the table of rings", vec![0; 256]) }
+        let attributes = Attributes::new(source, &state.vertex_attributes, roles, first + distinct, resources);
+        Batch::Vertices { ids, attributes, ring_table: resources.memory.allocate("the table of rings", vec![0; 256]) }
     }
 
     fn quads(source: Source, roles: &[[Role; 4]], has_helpers: bool) -> Batch {
@@ -80,11 +83,7 @@ impl Batch {
             position += 4;
             position
         };
-        let mut channel = |role| {
-            let [p0, p1, p2] = [(); 3].map(|()| source.word(next(), role));
-            let slope = |to| (f32::from_bits(to) - f32::from_bits(p0)).to_bits();
-            Some([p0, slope(p1), slope(p2)])
-        };
+        let mut channel = |role| Some(terms([(); 3].map(|()| source.word(next(), role))));
         let primitive = |index: u16| {
             let attributes: Vec<Attribute> = roles.iter().map(|roles| roles.map(&mut channel)).collect();
             Primitive { attributes, is_front_facing: index.is_multiple_of(2), layer: 0 }
@@ -115,6 +114,30 @@ impl Batch {
         Batch::Quads { primitives, quads: (0..QUADS).map(quad).collect() }
     }
 
+    /// The same pixels, with the attributes of the first triangles that a vertex shader has made, or with the
+    /// attributes moved to where linking has put them.
+    pub fn fed(&self, vertices: Option<&Outputs>, launch: &Launch, is_linked: bool) -> Cow<'_, Batch> {
+        let Batch::Quads { primitives, quads } = self else { return Cow::Borrowed(self) };
+        let feed = |(triangle, primitive): (u32, &Primitive)| {
+            let channel = |slot: u32, component: u32| match (vertices, slot) {
+                (Some(vertices), ..slot::LOCATIONS | slot::CLIP_DISTANCE..=slot::VIEWPORT) => {
+                    let [a, b, c] = [0, 1, 2].map(|corner| vertices.get([3 * triangle + corner, slot, component]));
+                    let is_per_vertex =
+                        launch.fragment_inputs.iter().any(|input| input.slot == slot && input.per_vertex);
+                    Some([a?, b?, c?]).map(|corners| if is_per_vertex { corners } else { terms(corners) })
+                }
+                _ => {
+                    let source = launch.input_sources.get((4 * slot + component) as usize).filter(|_| is_linked);
+                    let [slot, component] = *source.unwrap_or(&Some([slot, component])).as_ref()?;
+                    primitive.attributes[slot as usize][component as usize]
+                }
+            };
+            let attributes = (0..slot::COUNT).map(|slot| [0, 1, 2, 3].map(|component| channel(slot, component)));
+            Primitive { attributes: attributes.collect(), ..*primitive }
+        };
+        Cow::Owned(Batch::Quads { primitives: (0..).zip(primitives).map(feed).collect(), quads: quads.clone() })
+    }
+
     pub fn invocations(&self, shader: &Shader) -> u32 {
         match self {
             Batch::Workgroups => shader.info.invocations(),
@@ -138,9 +161,10 @@ impl Batch {
         let index = call.invocation as usize;
         let read = |lane| match self {
             Batch::Workgroups => None,
-            &Batch::Vertices { ref ids, buffer, ring_table } => {
-                read_vertex(call, ids[index], (buffer, ring_table), resources).map(Some)
-            }
+            Batch::Vertices { ids, attributes, ring_table } => match call.instr.op {
+                Op::LoadInput => Some(attributes.read(call.instr.imm[0], call.instr.imm[1], ids[index], resources)),
+                _ => read_vertex(call, ids[index], *ring_table, resources).map(Some),
+            },
             Batch::Quads { primitives, quads } => {
                 read_pixel(call, lane, &primitives[quads[index / 4].primitive], &quads[index / 4])
             }
@@ -150,15 +174,12 @@ impl Batch {
     }
 }
 
-fn read_vertex(call: &Call, id: VertexId, (buffer, ring_table): (u64, u64), resources: &Resources) -> Option<u32> {
-    let (draw, [location, component, ..]) = (resources.draw, call.instr.imm);
+fn read_vertex(call: &Call, id: VertexId, ring_table: u64, resources: &Resources) -> Option<u32> {
+    let draw = resources.draw;
     let (size, vertex) = (call.shader.info.wave_size, draw.base_vertex + id.vertex);
     let wave = call.invocation / size;
     let in_wave = |count: u32| count.saturating_sub(wave * size).min(size);
     Some(match (call.instr.op, Argument::of(call.instr)) {
-        (Op::LoadInput, _) => {
-            resources.word(buffer + u64::from(vertex * VERTEX_STRIDE + 16 * location + 4 * component))
-        }
         (Op::VertexIndex, _) => vertex,
         (Op::InstanceIndex, _) => draw.base_instance + id.instance,
         (Op::BaseVertex, _) => draw.base_vertex,
@@ -197,7 +218,9 @@ fn read_pixel(call: &Call, lane: usize, primitive: &Primitive, quad: &Quad) -> O
         Op::ShadingRate => Some(0),
         Op::ScalarArg if Argument::of(call.instr) == Some(Argument::ProvokingVertex) => Some(0),
         Op::LoadInterpolatedInput => {
-            terms().zip(pair()).map(|(terms, at)| interpolate(terms.map(f32::from_bits), at).to_bits())
+            // Interpolation need not keep an infinity, a denormal or the sign of zero, and linking may leave it out.
+            let is_plain = |terms: &[u32; 3]| terms.iter().all(|&term| term == 0 || f32::from_bits(term).is_normal());
+            terms().filter(is_plain).zip(pair()).map(|(terms, at)| interpolate(terms.map(f32::from_bits), at).to_bits())
         }
         Op::LoadBarycentric => float(barycentric(corner, second.into())),
         Op::LoadBarycentricAtSample => float(barycentric(corner, At::Center)),

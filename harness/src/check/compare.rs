@@ -1,9 +1,11 @@
 //! Compares what two runs wrote.
 
+use super::BuiltShader;
 use super::outputs::{COVERAGE, Outputs};
 use super::world::Effects;
 use crate::Resources;
 use rdnac_emulator::{BufferDescriptor, ImageDescriptor, Memory};
+use rdnac_nir::Stage;
 use rdnac_nir::op::index::slot;
 use std::fmt;
 
@@ -45,8 +47,13 @@ pub enum Place {
         element: usize,
         byte: usize,
     },
+    /// Reached through a device address.
+    DeviceMemory {
+        byte: usize,
+    },
     /// Of one vertex or pixel.
     Output {
+        stage: Stage,
         invocation: u32,
         slot: u32,
         component: u32,
@@ -59,8 +66,9 @@ impl fmt::Display for Mismatch {
             Place::Memory { set, binding, element, byte } => {
                 write!(f, "set {set}, binding {binding}[{element}], byte {byte}")
             }
-            Place::Output { invocation, slot, component } => {
-                write!(f, "invocation {invocation}, ")?;
+            Place::DeviceMemory { byte } => write!(f, "device memory, byte {byte}"),
+            Place::Output { stage, invocation, slot, component } => {
+                write!(f, "{stage} {invocation}, ")?;
                 match slot {
                     ..slot::LOCATIONS => write!(f, "location {slot}, component {component}"),
                     slot::POSITION => write!(f, "position, component {component}"),
@@ -75,36 +83,32 @@ impl fmt::Display for Mismatch {
     }
 }
 
-/// Looks at every output that `expected` defines.
-pub(super) fn first_output_mismatch(expected: &Outputs, actual: &Outputs, precision: Precision) -> Option<Mismatch> {
+/// Looks at every output that `expected` defines, but for the varyings that linking is free to change.
+pub(super) fn first_output_mismatch(
+    built: &BuiltShader,
+    expected: &Outputs,
+    actual: &Outputs,
+    precision: Precision,
+) -> Option<Mismatch> {
+    let (stage, is_linked) = (built.shader.info.stage, built.state.consumed_slots.is_some());
     let mismatches = expected.0.iter().filter_map(|(key @ &[invocation, slot, component], &wanted)| {
-        let (expected, actual) = (wanted?, actual.0.get(key).copied().flatten());
-        let place = Place::Output { invocation, slot, component };
+        let (expected, actual) =
+            (wanted.filter(|_| !is_linked || slot >= slot::LOCATIONS)?, actual.0.get(key).copied().flatten());
+        let place = Place::Output { stage, invocation, slot, component };
         actual.is_none_or(|found| !precision.agree(expected, found)).then_some(Mismatch { place, expected, actual })
     });
     // A pixel that is wrongly discarded lacks all its outputs, and its coverage says why.
     mismatches.min_by_key(|mismatch| !matches!(mismatch.place, Place::Output { slot: COVERAGE, .. }))
 }
 
-/// Looks at every word of every binding that `expected` defines.
+/// Looks at every word of every binding, and of device memory, that `expected` defines.
 pub(super) fn first_mismatch(
     bound: &Resources,
     expected: &Effects,
     actual: &Memory,
     precision: Precision,
 ) -> Option<Mismatch> {
-    let mut elements = bound
-        .descriptors
-        .iter()
-        .flat_map(|(&key, elements)| elements.iter().enumerate().map(move |element| (key, element)));
-    elements.find_map(|((set, binding), (element, descriptor))| {
-        let words = &descriptor.resource;
-        let is_image = words[3] >> 31 != 0;
-        let start = if is_image {
-            ImageDescriptor::parse(words).address
-        } else {
-            BufferDescriptor::parse(words.first_chunk()?).address
-        };
+    let in_region = |start: u64, place: &dyn Fn(usize) -> Place| {
         let [ours, theirs] = [&expected.memory, actual].map(|memory| memory.rest_of_region(start).unwrap_or_default());
         if ours == theirs {
             return None;
@@ -112,15 +116,25 @@ pub(super) fn first_mismatch(
         let [ours, theirs] =
             [ours, theirs].map(|bytes| bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)));
         ours.zip(theirs).zip((0..).step_by(4)).find_map(|((wanted, found), byte)| {
-            let address = start + byte as u64;
-            let differs = !precision.agree(wanted, found) && !expected.undefined.contains(&address);
-            differs.then_some(Mismatch {
-                place: Place::Memory { set, binding, element, byte },
-                expected: wanted,
-                actual: Some(found),
-            })
+            let differs = !precision.agree(wanted, found) && !expected.undefined.contains(&(start + byte as u64));
+            differs.then(|| Mismatch { place: place(byte), expected: wanted, actual: Some(found) })
         })
-    })
+    };
+    let mut elements = bound
+        .descriptors
+        .iter()
+        .flat_map(|(&key, elements)| elements.iter().enumerate().map(move |element| (key, element)));
+    let in_binding = elements.find_map(|((set, binding), (element, descriptor))| {
+        let words = &descriptor.resource;
+        let is_image = words[3] >> 31 != 0;
+        let start = if is_image {
+            ImageDescriptor::parse(words).address
+        } else {
+            BufferDescriptor::parse(words.first_chunk()?).address
+        };
+        in_region(start, &|byte| Place::Memory { set, binding, element, byte })
+    });
+    in_binding.or_else(|| in_region(bound.device_memory?, &|byte| Place::DeviceMemory { byte }))
 }
 
 #[cfg(test)]

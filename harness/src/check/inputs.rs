@@ -4,21 +4,25 @@
 //! then is it known whether they are floats or integers.
 
 use super::usage::Usage;
+use super::world::Code;
 use crate::driver::bytes_of;
 use crate::{Descriptor, Resources};
 use rdnac_backend_rdna::abi::BindingLayout;
 use rdnac_emulator::texture::descriptor::{Filter, Wrap};
 use rdnac_emulator::{BufferDescriptor, ImageDescriptor, SamplerDescriptor, TexelFormat};
 use rdnac_isa::dim;
-use rdnac_nir::op::index::Dim;
+use rdnac_nir::op::index::{Dim, memory};
 use rdnac_nir::pipeline::DescriptorType;
 use rdnac_nir::{Op, Shader, Value};
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 /// What memory holds where the reference never looks.
 const FILLER: u8 = 0xcd;
 /// A longer array of descriptors repeats these.
 const DISTINCT_ELEMENTS: u32 = 4;
+/// Device addresses lead to one of so many buffers, in turn.
+pub(super) const DEVICE_BUFFERS: u64 = 8;
 /// Odd, so that invocations fall on both sides of a bounds test.
 const IMAGE_WIDTH: u32 = 37;
 const IMAGE_HEIGHT: u32 = 35;
@@ -68,11 +72,17 @@ pub(super) fn random(seed: u64, position: u64) -> u64 {
     [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb), (31, 1)].into_iter().fold(start, mix)
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Role {
-    Parameter,
-    Integer,
+    #[default]
     Float,
+    /// Two half floats.
+    Halves,
+    Integer,
+    /// An integer in a push constant or a uniform buffer.
+    Parameter,
+    /// The low word of a device address.
+    Pointer,
 }
 
 #[derive(Clone, Copy)]
@@ -90,32 +100,60 @@ impl Source {
         let floats = &self.style.floats;
         match role {
             Role::Parameter => within(&self.style.parameters),
-            Role::Integer => self.style.data.as_ref().map_or(u32::from(address as u16 / 4), within),
+            // Two of a magnitude between 0.5 and 1.
+            Role::Halves => bits as u32 & 0x83ff_83ff | 0x3800_3800,
+            Role::Integer | Role::Pointer => self.style.data.as_ref().map_or(u32::from(address as u16 / 4), within),
             Role::Float => {
                 (floats.start() + (floats.end() - floats.start()) * ((bits >> 40) as f32 / 16_777_216.0)).to_bits()
             }
         }
     }
 
+    pub fn buffer_bytes(&self) -> usize {
+        self.style.buffer_bytes
+    }
+
     pub fn has_large_parameters(&self) -> bool {
         *self.style.parameters.end() > 16
     }
 
-    /// Something for every binding. `shader` is from before the ABI is lowered.
-    pub fn resources(&self, shader: &Shader, usage: &Usage, layouts: &[BindingLayout]) -> Resources {
-        let mut resources = Resources::new(self.style.groups, &[]);
-        let all = |is_wanted: fn(Op) -> bool| -> Vec<Value> {
-            shader.body.iter().copied().filter(|&value| is_wanted(shader[value].op)).collect()
-        };
-        let (accesses, measured) = (all(super::images::is_image_op), all(|op| op == Op::SsboSize));
-        for &BindingLayout { set, binding, kind, count, .. } in layouts {
-            let texels = Texels::new(shader, usage, &accesses, [set, binding]);
+    /// Something for every binding. The shaders are from before the ABI is lowered.
+    pub fn resources(&self, codes: &[Code], usages: &[Usage]) -> Resources {
+        use DescriptorType::*;
+        let (mut resources, mut uses) = (Resources::new(self.style.groups, &[]), BTreeMap::<_, Vec<Use>>::new());
+        for (&Code { shader, .. }, usage) in codes.iter().zip(usages) {
+            for &value in shader.body.iter().filter(|&&value| shader.src(value, 0).is_some()) {
+                let handle = &shader[shader.resolve(shader.src(value, 0)).value()];
+                if handle.op == Op::Descriptor {
+                    uses.entry((handle.imm[0], handle.imm[1])).or_default().push(Use { shader, usage, value });
+                }
+            }
+        }
+        let follows_pointers = |op| matches!(op, Op::LoadGlobal | Op::StoreGlobal | Op::GlobalAtomic);
+        if codes.iter().flat_map(|code| code.shader.iter()).any(|(_, instr)| follows_pointers(instr.op)) {
+            let bytes = vec![FILLER; DEVICE_BUFFERS as usize * self.buffer_bytes()];
+            resources.device_memory = Some(resources.memory.allocate("device memory", bytes));
+        }
+        let layouts = codes.iter().flat_map(|code| &code.launch.bindings);
+        let layouts: BTreeMap<_, _> = layouts.map(|layout| ((layout.set, layout.binding), layout)).collect();
+        for ((set, binding), &BindingLayout { kind, count, .. }) in layouts {
+            let uses = uses.remove(&(set, binding)).unwrap_or_default();
+            if kind == InlineUniformBlock {
+                resources.inline_blocks.insert((set, binding), self.inline_block(count, &uses));
+                continue;
+            }
             // A shader that asks for a buffer's length may loop over all of it.
-            let is_measured = measured.iter().any(|&query| goes_through(shader, query, [set, binding]));
-            let storage_bytes = self.style.buffer_bytes / if is_measured { 256 } else { 1 };
+            let is_measured = uses.iter().any(|it| it.shader[it.value].op == Op::SsboSize);
+            let buffer_bytes = match kind {
+                UniformBuffer | UniformBufferDynamic => Some(1 << 16),
+                StorageBuffer | StorageBufferDynamic => {
+                    Some(self.style.buffer_bytes / if is_measured { 256 } else { 1 })
+                }
+                _ => None,
+            };
+            let texels = Texels::new(&uses);
             for _ in 0..count.min(DISTINCT_ELEMENTS) {
-                if matches!(kind, DescriptorType::UniformBuffer | DescriptorType::StorageBuffer) {
-                    let size = if kind == DescriptorType::UniformBuffer { 1 << 16 } else { storage_bytes };
+                if let Some(size) = buffer_bytes {
                     resources.bind_buffer(set, binding, vec![FILLER; size]);
                     continue;
                 }
@@ -130,6 +168,20 @@ impl Source {
             }
         }
         resources
+    }
+
+    /// These lie in the descriptor set, so they are filled in advance.
+    fn inline_block(&self, bytes: u32, uses: &[Use]) -> Vec<u32> {
+        let mut words: Vec<u32> = (0..bytes).step_by(4).map(|offset| self.word(offset.into(), Role::Float)).collect();
+        for &Use { shader, usage, value } in uses {
+            let offset =
+                shader.as_u32(shader.src(value, memory::OFFSET)).unwrap_or(0).wrapping_add(shader[value].base());
+            let loaded = words.iter_mut().skip(offset as usize / 4).take(shader[value].lanes());
+            for (lane, word) in loaded.enumerate().filter(|&(lane, _)| usage.is_integer(value, lane)) {
+                *word = self.word(u64::from(offset) + lane as u64, Role::Parameter);
+            }
+        }
+        words
     }
 
     fn image(
@@ -179,10 +231,11 @@ impl Source {
     }
 }
 
-/// Whether an instruction's first operand is a handle to this set and binding.
-fn goes_through(shader: &Shader, value: Value, binding: [u32; 2]) -> bool {
-    let handle = &shader[shader.resolve(shader.src(value, 0)).value()];
-    handle.op == Op::Descriptor && handle.imm[..2] == binding
+/// An instruction whose first operand is a handle to some binding.
+struct Use<'a> {
+    shader: &'a Shader,
+    usage: &'a Usage,
+    value: Value,
 }
 
 /// The kind of image that a binding's accesses expect.
@@ -192,9 +245,10 @@ struct Texels {
 }
 
 impl Texels {
-    fn new(shader: &Shader, usage: &Usage, accesses: &[Value], binding: [u32; 2]) -> Texels {
+    fn new(uses: &[Use]) -> Texels {
         let mut texels = Texels { dim: dim::D2, format: TexelFormat::RGBA32_FLOAT };
-        for &value in accesses.iter().filter(|&&value| goes_through(shader, value, binding)) {
+        for &Use { shader, usage, value } in uses.iter().filter(|it| super::images::is_image_op(it.shader[it.value].op))
+        {
             let instr = &shader[value];
             texels.dim = super::images::hardware_dim(Dim::from(instr.imm[0]), instr.imm[1] != 0);
             let reads_texels = matches!(instr.op, Op::ImageLoad | Op::Tex | Op::TexLod | Op::TexGather);

@@ -1,21 +1,26 @@
 //! What vertex and fragment shaders output, by slot, whether it came from NIR or from the hardware's exports.
 
 use super::batch::Batch;
-use super::world::operand;
+use super::world::{Code, operand};
 use crate::Resources;
+use crate::graphics::export_format;
 use rdnac_backend_rdna::Binary;
-use rdnac_backend_rdna::abi::Launch;
+use rdnac_backend_rdna::abi::{ColorFormat, Launch};
 use rdnac_emulator::graphics::{Primitive, Vector, run_fragments, run_vertices};
+use rdnac_emulator::texture::format::{decode, encode};
 use rdnac_emulator::{Fault, Kernel};
-use rdnac_nir::Op;
+use rdnac_nir::format::{Encoding, Format};
 use rdnac_nir::interpreter::Call;
 use rdnac_nir::op::index::slot;
+use rdnac_nir::{Op, Stage};
 use std::collections::BTreeMap;
 
 /// Export targets. The colours come first.
 const DEPTH_TARGET: u32 = 8;
 const POSITION_TARGET: u32 = 12;
 const PRIMITIVE_TARGET: u32 = 20;
+/// Two targets.
+const DUAL_SOURCE_TARGET: u32 = 21;
 /// Stands for whether a pixel survives.
 pub(super) const COVERAGE: u32 = slot::COUNT;
 
@@ -28,6 +33,10 @@ impl Outputs {
     pub fn new(batch: &Batch) -> Outputs {
         let pixels = if let Batch::Quads { quads, .. } = batch { 4 * quads.len() as u32 } else { 0 };
         Outputs((0..pixels).map(|pixel| ([pixel, COVERAGE, 0], Some((!batch.is_helper(pixel)).into()))).collect())
+    }
+
+    pub fn get(&self, key: [u32; 3]) -> Option<u32> {
+        self.0.get(&key).copied().flatten()
     }
 
     pub fn discard(&mut self, invocation: u32) {
@@ -56,9 +65,12 @@ impl Outputs {
             let mut set = |slot, component, word| self.set([invocation, slot, component], word);
             match target {
                 ..DEPTH_TARGET => set(target, channel, word),
+                // The fourth channel repeats the first colour's alpha, for alpha to coverage.
+                DEPTH_TARGET if channel == 3 => {}
                 DEPTH_TARGET => set(slot::DEPTH + channel, 0, word),
                 POSITION_TARGET => set(slot::POSITION, channel, word),
                 PRIMITIVE_TARGET => {}
+                _ if target < first_distances && channel == 0 => set(slot::POINT_SIZE, 0, word),
                 _ if target < first_distances => {
                     set(slot::LAYER, 0, word.map(|word| word & 0xffff));
                     set(slot::VIEWPORT, 0, word.map(|word| word >> 16));
@@ -74,18 +86,39 @@ impl Outputs {
     }
 
     /// Runs `store_output`, `export_amd` or `store_buffer_amd`. Says whether the source's value is undefined.
-    pub fn store(&mut self, call: &Call, launch: &Launch) -> bool {
+    pub fn store(&mut self, call: &Call, Code { launch, state, .. }: Code) -> bool {
         let [first, second, ..] = call.instr.imm;
         let present = |i, lane| (call.lanes(i) > lane).then(|| operand(call, i, lane)).flatten();
         match call.instr.op {
-            Op::Export => self.export(launch, call.invocation, first, [0, 1, 2, 3].map(|i| present(i, 0))),
+            Op::Export => {
+                // Of two lanes, each dual-source target holds both sources of one.
+                let (invocation, target) = match first.checked_sub(DUAL_SOURCE_TARGET) {
+                    Some(pixel) => (call.invocation & !1 | pixel, call.invocation & 1),
+                    None => (call.invocation, first),
+                };
+                let format = launch.color_formats.get(target as usize).copied().unwrap_or_default();
+                self.export(
+                    launch,
+                    invocation,
+                    target,
+                    export_format(format).channels([0, 1, 2, 3].map(|i| present(i, 0))),
+                )
+            }
             Op::StoreAttribute => {
                 self.parameter(launch, call.invocation, first as usize / 16, [0, 1, 2, 3].map(|lane| present(2, lane)))
             }
             // A shader compiled alone draws triangles, and blends one source.
-            _ if matches!(first, slot::POINT_SIZE | slot::SECOND_COLOR) => {}
+            _ if state.graphics.is_none() && matches!(first, slot::POINT_SIZE | slot::SECOND_COLOR) => {}
             _ => {
-                self.set([call.invocation, first, second], present(0, 0));
+                let (slot, mut word) = (if first == slot::SECOND_COLOR { 1 } else { first }, present(0, 0));
+                if launch.stage == Stage::Fragment && slot < DEPTH_TARGET {
+                    let targets = state.graphics.iter().filter_map(|graphics| graphics.color_targets.as_ref());
+                    let stored =
+                        targets.flatten().nth(slot as usize).and_then(|target| Format::from_vulkan(target.format));
+                    let bits = stored.map_or(0, |format| format.bits[second as usize]);
+                    word = word.and_then(|word| as_exported(word, launch.color_formats[slot as usize], bits));
+                }
+                self.set([call.invocation, slot, second], word);
                 return present(0, 0).is_none();
             }
         }
@@ -140,5 +173,28 @@ impl Outputs {
             }
         }
         Ok(outputs)
+    }
+}
+
+/// What is left of a colour's component in a 16-bit export. It is undefined if its target has no such value.
+fn as_exported(word: u32, format: ColorFormat, target_bits: u8) -> Option<u32> {
+    let through = |encoding, bits| decode(encoding, encode(encoding, word, bits), bits);
+    let (value, bits) = (f32::from_bits(word), if target_bits == 0 { 16 } else { target_bits.into() });
+    match format {
+        ColorFormat::Uint16 => (through(Encoding::Uint, bits) == word).then_some(word),
+        ColorFormat::Sint16 => (through(Encoding::Sint, bits) == word).then_some(word),
+        ColorFormat::Unorm16 | ColorFormat::Snorm16 => {
+            let (encoding, scale) =
+                if format == ColorFormat::Unorm16 { (Encoding::Unorm, 65535.0) } else { (Encoding::Snorm, 32767.0) };
+            // A product that rounds to a tie may go either way.
+            (!value.is_nan() && (value * scale).fract().abs() != 0.5).then(|| through(encoding, 16))
+        }
+        ColorFormat::Float16 => {
+            let nearest = encode(Encoding::Float, word, 16);
+            let is_beyond = f32::from_bits(decode(Encoding::Float, nearest, 16)).abs() > value.abs();
+            // The export rounds toward zero.
+            (!value.is_nan()).then(|| decode(Encoding::Float, nearest - u64::from(is_beyond), 16))
+        }
+        _ => Some(word),
     }
 }

@@ -3,19 +3,20 @@
 //! A handle is its descriptor's 32-bit address, so both forms read the descriptor sets that the machine code reads.
 
 use super::batch::Batch;
-use super::inputs::{Role, Source};
+use super::exploration::Exploration;
 use super::outputs::Outputs;
 use super::races::{Access, Accessor, Races};
-use super::usage::Usage;
 use crate::Resources;
-use rdnac_backend_rdna::abi::{Argument, Launch};
-use rdnac_emulator::{Atomic, BufferDescriptor, Memory};
+use rdnac_backend_rdna::abi::{Argument, BindingLayout, Launch};
+use rdnac_emulator::texture::descriptor::Channel;
+use rdnac_emulator::{Atomic, BufferDescriptor, Memory, TexelFormat};
 use rdnac_isa::Reg;
 use rdnac_nir::interpreter::{Call, Environment, Interpreter, Lane, Stop};
 use rdnac_nir::op::Props;
 use rdnac_nir::op::index::memory::{COMPARE, DATA, OFFSET, RESOURCE};
 use rdnac_nir::op::index::{self, Part};
-use rdnac_nir::{Flags, Op, Shader, Value};
+use rdnac_nir::pipeline::{DescriptorType, MAX_SETS, State};
+use rdnac_nir::{Flags, Instr, Op, Shader, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Shared and scratch memory get addresses of their own, below all of [`Memory`]'s.
@@ -23,32 +24,11 @@ const SHARED: u64 = 0;
 const SCRATCH: u64 = 1 << 32;
 const GLOBAL: u64 = 2 << 32;
 
-/// What only the reference's run does: it makes up the inputs, and watches for races.
-pub(super) struct Exploration<'a> {
-    source: Source,
-    usage: &'a Usage,
-    /// The words that it made up, by address.
-    pub inputs: FxHashMap<u64, u32>,
-    global_races: Races,
-    shared_races: Races,
-}
-
-impl<'a> Exploration<'a> {
-    pub fn new(source: Source, usage: &'a Usage) -> Self {
-        Exploration {
-            source,
-            usage,
-            inputs: FxHashMap::default(),
-            global_races: Races::default(),
-            shared_races: Races::default(),
-        }
-    }
-}
-
 /// What a run of the interpreter left behind.
 pub(super) struct Effects {
     pub memory: Memory,
-    pub outputs: Outputs,
+    /// One for each shader.
+    pub outputs: Vec<Outputs>,
     /// The addresses of the words that it wrote.
     pub written: FxHashSet<u64>,
     /// Those of them whose value is undefined.
@@ -58,17 +38,21 @@ pub(super) struct Effects {
     pub steps: u64,
 }
 
-/// What a shader runs on, beside its resources.
+/// A shader to interpret, at any point between the passes.
 #[derive(Clone, Copy)]
-pub(super) struct Setting<'a> {
+pub(super) struct Code<'a> {
+    pub shader: &'a Shader,
     pub launch: &'a Launch,
-    pub batch: &'a Batch,
-    pub robust: bool,
+    pub state: &'a State,
+    /// Whether its inputs have moved to where `launch` says.
+    pub is_linked: bool,
 }
 
 pub(super) struct World<'a, 'e> {
     pub resources: Resources,
-    setting: Setting<'a>,
+    code: Code<'a>,
+    batch: &'a Batch,
+    last_access: Option<Value>,
     outputs: Outputs,
     set_table: u64,
     constant_data: u64,
@@ -86,46 +70,51 @@ pub(super) struct World<'a, 'e> {
     exploration: Option<&'a mut Exploration<'e>>,
 }
 
-/// Runs a shader over every workgroup, vertex or pixel, in at most `budget` steps.
+/// Runs each shader over its batch of workgroups, vertices or pixels, in at most `budget` steps in all.
 pub(super) fn interpret(
-    shader: &Shader,
+    codes: &[Code],
+    batches: &[Batch],
     mut resources: Resources,
-    setting: Setting,
     budget: u64,
-    exploration: Option<&mut Exploration>,
+    mut exploration: Option<&mut Exploration>,
 ) -> Result<Effects, Stop> {
-    let (set_table, [width, height, depth]) = (resources.write_sets(&setting.launch.bindings), resources.groups);
-    let constant_data = resources.memory.allocate("the constant data", shader.constant_data.clone());
-    let (group, who, on_chip, unfilled, written, undefined, met_undefined) = Default::default();
-    let is_narrow = |&value: &Value| shader[value].op.is(Props::ADDRESSED) && shader.accessed_bits(value) < 32;
-    let mut world = World {
-        resources,
-        setting,
-        outputs: Outputs::new(setting.batch),
-        set_table,
-        constant_data,
-        group,
-        who,
-        on_chip,
-        unfilled,
-        granule: if shader.body.iter().any(is_narrow) { 1 } else { 4 },
-        written,
-        undefined,
-        met_undefined,
-        exploration,
-    };
-    let (interpreter, mut steps_left) = (Interpreter::new(shader), budget);
-    for index in 0..width * height * depth {
-        (world.group, world.who.group) = ([index % width, index / width % height, index / width / height], index);
-        world.on_chip.clear();
-        world.unfilled.clear();
-        if let Some(exploration) = &mut world.exploration {
-            exploration.shared_races = Races::default();
-        }
-        interpreter.run(setting.batch.invocations(shader), &mut world, &mut steps_left)?;
+    let (mut outputs, mut steps_left) = (vec![], budget);
+    let (mut written, mut undefined, mut met_undefined) = Default::default();
+    for (index, (&code, batch)) in codes.iter().zip(batches).enumerate() {
+        let Code { shader, launch, is_linked, .. } = code;
+        let batch = batch.fed(outputs.last(), launch, is_linked);
+        let is_narrow = |&value: &Value| shader[value].op.is(Props::ADDRESSED) && shader.accessed_bits(value) < 32;
+        let (group, on_chip, unfilled) = Default::default();
+        // A draw's stages have a group each, because nothing orders them.
+        let who = Accessor { group: index as u32, ..Accessor::default() };
+        exploration.iter_mut().for_each(|exploration| exploration.shader = index);
+        let mut world = World {
+            set_table: resources.write_sets(&launch.bindings),
+            constant_data: resources.memory.allocate("the constant data", shader.constant_data.clone()),
+            resources,
+            code,
+            batch: &batch,
+            last_access: None,
+            outputs: Outputs::new(&batch),
+            group,
+            who,
+            on_chip,
+            unfilled,
+            granule: if shader.body.iter().any(is_narrow) { 1 } else { 4 },
+            written,
+            undefined,
+            met_undefined,
+            exploration: exploration.as_deref_mut(),
+        };
+        world.run(&mut steps_left)?;
+        World { resources, written, undefined, met_undefined, .. } = world;
+        outputs.push(world.outputs);
     }
-    let World { resources, outputs, written, undefined, met_undefined, .. } = world;
     Ok(Effects { memory: resources.memory, outputs, written, undefined, met_undefined, steps: budget - steps_left })
+}
+
+pub(super) fn is_access(op: Op) -> bool {
+    op.is(Props::ADDRESSED) || super::images::is_image_op(op)
 }
 
 pub(super) fn operand(call: &Call, i: usize, lane: usize) -> Option<u32> {
@@ -166,12 +155,17 @@ impl Environment for World<'_, '_> {
     fn intrinsic(&mut self, call: &Call, result: &mut [Lane]) -> Result<(), Stop> {
         let (op, imm) = (call.instr.op, call.instr.imm);
         self.who.invocation = call.invocation;
-        if self.setting.batch.read(call, &self.resources, result) {
-            return Ok(());
+        if !is_access(op) {
+            if self.batch.read(call, &self.resources, result) {
+                return Ok(());
+            }
+        } else if let Some(exploration) = self.exploration.as_mut().filter(|_| self.last_access != Some(call.value)) {
+            exploration.reached.insert((exploration.shader, call.value));
+            self.last_access = Some(call.value);
         }
         let word = match op {
             Op::StoreOutput | Op::Export | Op::StoreAttribute => {
-                self.met_undefined |= self.outputs.store(call, self.setting.launch);
+                self.met_undefined |= self.outputs.store(call, self.code);
                 return Ok(());
             }
             Op::LoadBuffer => return self.fetch_vertex(call, result),
@@ -198,7 +192,7 @@ impl Environment for World<'_, '_> {
     }
 
     fn is_helper(&self, invocation: u32) -> bool {
-        self.setting.batch.is_helper(invocation)
+        self.batch.is_helper(invocation)
     }
 
     fn demote(&mut self, invocation: u32) {
@@ -207,6 +201,21 @@ impl Environment for World<'_, '_> {
 }
 
 impl World<'_, '_> {
+    fn run(&mut self, steps_left: &mut u64) -> Result<(), Stop> {
+        let (interpreter, [width, height, depth]) = (Interpreter::new(self.code.shader), self.resources.groups);
+        for group in 0..width * height * depth {
+            self.group = [group % width, group / width % height, group / width / height];
+            self.who.group += 1;
+            self.on_chip.clear();
+            self.unfilled.clear();
+            if let Some(exploration) = &mut self.exploration {
+                exploration.shared_races = Races::default();
+            }
+            interpreter.run(self.batch.invocations(self.code.shader), self, steps_left)?;
+        }
+        Ok(())
+    }
+
     fn argument(&self, call: &Call) -> Option<u32> {
         let (info, id, [x, y, z]) = (&call.shader.info, call.invocation, self.group);
         let [width, height, _] = info.workgroup_size;
@@ -222,37 +231,65 @@ impl World<'_, '_> {
         })
     }
 
-    /// A shader compiled alone has only attributes that need no conversion.
     fn fetch_vertex(&self, call: &Call, result: &mut [Lane]) -> Result<(), Stop> {
         let (buffer, index) = (BufferDescriptor::parse(&self.descriptor(call, 0)?), operand(call, 1, 0));
-        for (offset, lane) in (call.instr.base()..).step_by(4).zip(result) {
-            *lane = index.and_then(|index| self.peek(buffer.locate(index, offset, 0, 4)?)).map(u64::from);
+        let (locate, format) =
+            (|offset, size| buffer.locate(index?, offset, 0, size), TexelFormat(call.instr.imm[1] as u8));
+        for (i, lane) in result.iter_mut().enumerate() {
+            let word = match format {
+                TexelFormat::INVALID => {
+                    locate(call.instr.base() + 4 * i as u32, 4).and_then(|address| self.peek(address))
+                }
+                _ => {
+                    let address = locate(call.instr.base(), format.bytes());
+                    format
+                        .load(&self.resources.memory, address, Channel::identity(4, Channel::One))
+                        .ok()
+                        .map(|texel| texel[i])
+                }
+            };
+            *lane = word.map(u64::from);
         }
         Ok(())
     }
 
+    fn binding(&self, descriptor: &Instr) -> Option<&BindingLayout> {
+        self.code.launch.bindings.iter().find(|layout| [layout.set, layout.binding] == descriptor.imm[..2])
+    }
+
+    /// The 32-bit address of a binding's first descriptor.
+    fn pointer_to(&self, layout: &BindingLayout) -> u32 {
+        let set = if layout.kind.is_dynamic() { MAX_SETS } else { layout.set };
+        self.resources.word(self.set_table + 4 * u64::from(set)) + layout.offset
+    }
+
+    /// The binding of a load from a block that lies in the set itself.
+    fn inline_block(&self, call: &Call) -> Option<&BindingLayout> {
+        let is_possible = call.instr.op == Op::LoadUbo && !self.resources.inline_blocks.is_empty();
+        let handle = is_possible.then(|| &call.shader[call.shader.src(call.value, RESOURCE).value()])?;
+        self.binding(handle)
+            .filter(|layout| handle.op == Op::Descriptor && layout.kind == DescriptorType::InlineUniformBlock)
+    }
+
     /// Undefined beyond the end of the array.
     fn handle(&self, call: &Call) -> Option<u32> {
-        let [set, binding, part, _] = call.instr.imm;
-        let layout =
-            self.setting.launch.bindings.iter().find(|layout| (layout.set, layout.binding) == (set, binding))?;
+        let layout = self.binding(call.instr)?;
         let element = operand(call, 0, 0).filter(|&element| element < layout.count)?;
-        let within = if Part::from(part) == Part::Sampler { layout.sampler_offset } else { 0 };
-        Some(
-            self.resources.word(self.set_table + 4 * u64::from(set)) + layout.offset + element * layout.stride + within,
-        )
+        let within = if Part::from(call.instr.imm[2]) == Part::Sampler { layout.sampler_offset } else { 0 };
+        Some(self.pointer_to(layout) + element * layout.stride + within)
     }
 
     /// The words of an operand that is either a handle or the descriptor itself.
     pub fn descriptor<const N: usize>(&self, call: &Call, i: usize) -> Result<[u32; N], Stop> {
         let mut words = [0; N];
+        if call.lanes(i) == 1 {
+            let address = window(operand(call, i, 0).ok_or(Stop::UndefinedAddress)?);
+            let bytes = self.resources.memory.read(address, 4 * N).map_err(|_| Stop::OutOfBounds)?;
+            words.iter_mut().zip(bytes.as_chunks().0).for_each(|(word, &bytes)| *word = u32::from_le_bytes(bytes));
+            return Ok(words);
+        }
         for (lane, word) in words.iter_mut().enumerate() {
-            *word = if call.lanes(i) == 1 {
-                let address = window(operand(call, i, 0).ok_or(Stop::UndefinedAddress)?) + 4 * lane as u64;
-                self.resources.memory.read_number(address, 4).map_err(|_| Stop::OutOfBounds)? as u32
-            } else {
-                operand(call, i, lane).ok_or(Stop::UndefinedAddress)?
-            };
+            *word = operand(call, i, lane).ok_or(Stop::UndefinedAddress)?;
         }
         Ok(words)
     }
@@ -271,6 +308,9 @@ impl World<'_, '_> {
             Op::LoadConstant => to_end(self.constant_data),
             Op::LoadGlobal | Op::StoreGlobal | Op::GlobalAtomic => {
                 self.descriptor(call, RESOURCE).and_then(|[low, high]| to_end(u64::from(high) << 32 | u64::from(low)))
+            }
+            Op::LoadUbo if let Some(block) = self.inline_block(call) => {
+                Ok((window(self.pointer_to(block)), block.count.into(), false))
             }
             _ => {
                 let buffer = BufferDescriptor::parse(&self.descriptor(call, RESOURCE)?);
@@ -296,7 +336,7 @@ impl World<'_, '_> {
             let offset = offset + bytes * lane as u64;
             let (address, is_inside) = (start + offset, offset + bytes <= size);
             let loaded = match instr.op {
-                _ if !is_inside && is_checked && self.setting.robust => Some(0),
+                _ if !is_inside && is_checked && self.code.state.robust => Some(0),
                 _ if !is_inside && is_checked && !data.is_some() => None,
                 _ if !is_inside || !address.is_multiple_of(bytes.min(4)) => return Err(Stop::OutOfBounds),
                 Op::SsboAtomic | Op::GlobalAtomic | Op::SharedAtomic if bytes == 8 => {
@@ -359,26 +399,16 @@ impl World<'_, '_> {
 
     /// Gives a value to a word of a buffer that nothing has touched yet.
     fn make_up(&mut self, call: &Call, lane: usize, address: u64) {
-        let is_parameter = matches!(call.instr.op, Op::LoadUbo | Op::LoadPushConstant);
-        let is_input = is_parameter || matches!(call.instr.op, Op::LoadSsbo | Op::SsboAtomic);
-        let Some(exploration) = self.exploration.as_mut().filter(|_| is_input && !self.written.contains(&address))
-        else {
-            return;
-        };
-        let role = match exploration.usage.is_integer(call.value, lane) || call.instr.op == Op::SsboAtomic {
-            true if is_parameter => Role::Parameter,
-            true => Role::Integer,
-            false => Role::Float,
-        };
-        exploration.inputs.entry(address).or_insert_with(|| {
-            let mut word = exploration.source.word(address, role);
-            if call.instr.bits == 16 && matches!(role, Role::Float) {
-                // Two half floats of a magnitude between 0.5 and 1.
-                word = (word ^ word << 16) & 0x83ff_83ff | 0x3800_3800;
-            }
-            self.resources.memory.write_number(address, 4, word.into()).expect("the access is in bounds");
-            word
-        });
+        use Op::*;
+        let is_input =
+            matches!(call.instr.op, LoadUbo | LoadPushConstant | LoadSsbo | SsboAtomic | LoadGlobal | GlobalAtomic);
+        if is_input
+            && self.inline_block(call).is_none()
+            && let Some(exploration) = &mut self.exploration
+            && !self.written.contains(&address)
+        {
+            exploration.make_up(call, lane, address, &mut self.resources);
+        }
     }
 
     fn load_scalar(&mut self, call: &Call, lane: usize, address: u64, bytes: u64) -> Result<Lane, Stop> {
@@ -389,7 +419,7 @@ impl World<'_, '_> {
         }
         let (word, shift, mask) = place_in_word(address, bytes);
         self.make_up(call, lane, word);
-        if matches!(call.instr.op, Op::LoadSsbo | Op::LoadShared) {
+        if matches!(call.instr.op, Op::LoadSsbo | Op::LoadGlobal | Op::LoadShared) {
             self.record_bytes(address, bytes, Access::Read)?;
         }
         let is_filled = self.unfilled.get(&word).is_none_or(|unfilled| unfilled & mask == 0);
@@ -440,7 +470,7 @@ impl World<'_, '_> {
         operands: [(usize, usize); 2],
     ) -> Result<Option<u32>, Stop> {
         self.make_up(call, 0, address);
-        let is_read = self.exploration.as_ref().is_some_and(|exploration| exploration.usage.is_read(call.value));
+        let is_read = self.exploration.as_ref().is_some_and(|exploration| exploration.usage().is_read(call.value));
         if is_read {
             self.record(address, Access::Read)?;
         }

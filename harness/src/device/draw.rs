@@ -1,6 +1,7 @@
 //! An Amber draw, as the emulator's fixed function takes it.
 
-use super::{Bound, Program, encode_format, refusal};
+use super::descriptors::encode_format;
+use super::{Bound, Program, refusal};
 use crate::graphics::route_inputs;
 use rdnac_amber as amber;
 use rdnac_amber::{Attachment, Component, DeviceError, DrawState, ImageShape};

@@ -1,20 +1,18 @@
 //! An Amber device that compiles with our compiler and runs on the emulator.
 
+mod descriptors;
 mod draw;
 mod state;
 
-use crate::{Descriptor, Resources};
+use crate::Resources;
 use rdnac_amber as amber;
 use rdnac_amber::{
-    Component, ComputePipeline, DescriptorKind, DeviceError, Dispatch, DrawState, GraphicsPipeline, PolygonMode,
-    Requirement, SubgroupSize,
+    ComputePipeline, DescriptorKind, DeviceError, Dispatch, DrawState, GraphicsPipeline, PolygonMode, Requirement,
+    SubgroupSize,
 };
 use rdnac_backend_rdna::Binary;
-use rdnac_emulator::texture::descriptor::{Border, Channel, Filter, Wrap};
-use rdnac_emulator::texture::format::Numeric;
-use rdnac_emulator::{BufferDescriptor, Fault, FaultKind, ImageDescriptor, SamplerDescriptor, TexelFormat};
+use rdnac_emulator::{Fault, FaultKind};
 use rdnac_frontend::SpecValue;
-use rdnac_isa::dim;
 use rdnac_nir::Stage;
 use rdnac_nir::pipeline::{Binding, DescriptorType, Graphics, Layout, PUSH_CONSTANT_BYTES};
 use std::collections::BTreeMap;
@@ -238,7 +236,9 @@ impl Bound {
         };
         let addresses: Vec<u64> = buffers.iter().enumerate().map(allocate).collect();
         for bound in bindings {
-            let elements = bound.descriptors.iter().map(|element| encode(element, &addresses, buffers));
+            let mut encoder =
+                descriptors::Encoder { memory: &mut resources.memory, addresses: &addresses, contents: buffers };
+            let elements = bound.descriptors.iter().map(|element| encoder.encode(bound.kind, element));
             resources.descriptors.insert((bound.set, bound.binding), elements.collect::<Result<_, _>>()?);
         }
         Ok(Bound { resources, addresses })
@@ -278,89 +278,4 @@ fn descriptor_type(kind: DescriptorKind) -> DescriptorType {
         DescriptorKind::CombinedImageSampler => DescriptorType::CombinedImageSampler,
         DescriptorKind::Sampler => DescriptorType::Sampler,
     }
-}
-
-fn encode(descriptor: &amber::Descriptor, addresses: &[u64], contents: &[Vec<u8>]) -> Result<Descriptor, DeviceError> {
-    Ok(match *descriptor {
-        amber::Descriptor::Buffer { buffer, offset, range } => {
-            // As RADV does, so that a narrow value can be read with its whole word.
-            BufferDescriptor::raw(addresses[buffer] + offset as u64, range.next_multiple_of(4) as u32).into()
-        }
-        amber::Descriptor::TexelBuffer { buffer, ref format } => {
-            let count = (contents[buffer].len() / format.texel_size()) as u32;
-            let (encoded, swizzle) = encode_format(format)?;
-            let view = BufferDescriptor { swizzle, ..BufferDescriptor::texels(addresses[buffer], count, encoded) };
-            // The formats that only images have, such as sRGB, do not fit a buffer's narrower field.
-            if BufferDescriptor::parse(&view.words()).format != encoded {
-                return Err(DeviceError::Unsupported(format!("a texel buffer of the format {}", format.name)));
-            }
-            view.into()
-        }
-        amber::Descriptor::Image { buffer, ref format, shape, base_mip_level, sampler } => {
-            if shape.samples > 1 {
-                return Err(DeviceError::Unsupported("a multisampled image".into()));
-            }
-            let (format, swizzle) = encode_format(format)?;
-            let dim = [dim::D1, dim::D2, dim::D3][shape.dimensions as usize - 1];
-            let whole = ImageDescriptor::new(dim, format, shape.extent, shape.mip_levels);
-            let view = ImageDescriptor { address: addresses[buffer], swizzle, base_level: base_mip_level, ..whole };
-            Descriptor { resource: view.words(), sampler: sampler.map(encode_sampler).unwrap_or_default() }
-        }
-        amber::Descriptor::Sampler(sampler) => Descriptor { sampler: encode_sampler(sampler), ..Descriptor::default() },
-    })
-}
-
-/// The hardware's formats know only the widths of their channels. The swizzle says which is which.
-fn encode_format(format: &amber::Format) -> Result<(TexelFormat, [Channel; 4]), DeviceError> {
-    let numeric = match format.channels[0].numeric {
-        amber::Numeric::Unorm => Numeric::Unorm,
-        amber::Numeric::Snorm => Numeric::Snorm,
-        amber::Numeric::Uscaled => Numeric::Uscaled,
-        amber::Numeric::Sscaled => Numeric::Sscaled,
-        amber::Numeric::Uint => Numeric::Uint,
-        amber::Numeric::Sint => Numeric::Sint,
-        amber::Numeric::Ufloat | amber::Numeric::Sfloat => Numeric::Float,
-        amber::Numeric::Srgb => Numeric::Srgb,
-    };
-    let widths: Vec<u8> = format.channels.iter().map(|channel| channel.bits as u8).collect();
-    let encoded = TexelFormat::new(&widths, numeric);
-    let mut swizzle = Channel::identity(0, Channel::One);
-    for (channel, stored) in format.channels.iter().zip(Channel::identity(4, Channel::One)) {
-        match channel.component {
-            Component::R | Component::D | Component::S => swizzle[0] = stored,
-            Component::G => swizzle[1] = stored,
-            Component::B => swizzle[2] = stored,
-            Component::A => swizzle[3] = stored,
-            Component::X => {}
-        }
-    }
-    Ok((encoded.ok_or_else(|| DeviceError::Unsupported(format!("the format {}", format.name)))?, swizzle))
-}
-
-fn encode_sampler(sampler: amber::Sampler) -> [u32; 4] {
-    use amber::{AddressMode, BorderColor::*};
-    let filter = |filter| if filter == amber::Filter::Linear { Filter::Linear } else { Filter::Nearest };
-    let encoded = SamplerDescriptor {
-        wrap: sampler.address_modes.map(|mode| match mode {
-            AddressMode::Repeat => Wrap::Repeat,
-            AddressMode::MirroredRepeat => Wrap::MirroredRepeat,
-            AddressMode::ClampToEdge => Wrap::ClampToEdge,
-            AddressMode::ClampToBorder => Wrap::ClampToBorder,
-            AddressMode::MirrorClampToEdge => Wrap::MirrorClampToEdge,
-        }),
-        compare: sampler.compare.unwrap_or_default() as u8,
-        unnormalized: sampler.unnormalized_coordinates,
-        min_lod: sampler.min_lod,
-        max_lod: sampler.max_lod,
-        mag_filter: filter(sampler.mag_filter),
-        min_filter: filter(sampler.min_filter),
-        mip_filter: Some(Filter::Nearest),
-        border: match sampler.border_color {
-            FloatTransparentBlack | IntTransparentBlack => Border::TransparentBlack,
-            FloatOpaqueBlack | IntOpaqueBlack => Border::OpaqueBlack,
-            FloatOpaqueWhite | IntOpaqueWhite => Border::OpaqueWhite,
-        },
-        ..SamplerDescriptor::default()
-    };
-    encoded.words()
 }

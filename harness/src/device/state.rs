@@ -1,7 +1,7 @@
 //! The part of a script's pipeline that the compiler must know.
 
 use rdnac_amber::{self as amber, BlendFactor, Component, DeviceError, DrawState};
-use rdnac_nir::format::{Encoding, Format};
+use rdnac_nir::format::Format;
 use rdnac_nir::pipeline::{ColorTarget, Graphics, InputRate, Topology, VertexAttribute};
 
 /// The last uncompressed colour format of Vulkan 1.0.
@@ -42,16 +42,7 @@ pub(super) fn graphics(state: &DrawState) -> Result<Graphics, DeviceError> {
 
 /// A `VkFormat` that the compiler cannot tell from this one.
 fn vulkan_format(format: &amber::Format) -> Result<u32, DeviceError> {
-    let encoding = match format.channels[0].numeric {
-        amber::Numeric::Unorm => Encoding::Unorm,
-        amber::Numeric::Snorm => Encoding::Snorm,
-        amber::Numeric::Uscaled => Encoding::Uscaled,
-        amber::Numeric::Sscaled => Encoding::Sscaled,
-        amber::Numeric::Uint => Encoding::Uint,
-        amber::Numeric::Sint => Encoding::Sint,
-        amber::Numeric::Ufloat | amber::Numeric::Sfloat => Encoding::Float,
-        amber::Numeric::Srgb => Encoding::Srgb,
-    };
+    let encoding = format.channels[0].encoding;
     let [red, green, blue, alpha] = [Component::R, Component::G, Component::B, Component::A]
         .map(|component| format.channels.iter().find(|channel| channel.component == component));
     let bits = [red, green, blue, alpha].map(|channel| channel.map_or(0, |channel| channel.bits as u8));

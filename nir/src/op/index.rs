@@ -3,6 +3,8 @@
 use crate::Op;
 use strum::{FromRepr, VariantNames};
 
+pub use rdnac_format::Numeric;
+
 macro_rules! index_enums {
     ($($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),* $(,)? })*) => {$(
         $(#[$doc])*
@@ -34,9 +36,6 @@ index_enums! {
 
     /// Where in a pixel an input is interpolated.
     At { Center, Centroid, Sample }
-
-    /// The type of an output's components.
-    Numeric { Float, Uint, Sint }
 
     /// The types of a matrix product's sum and factors.
     Product { F32F16, F16F16, I32I8 }

@@ -1,9 +1,25 @@
 //! What Vulkan's `VkFormat` numbers mean, for the formats of vertex attributes and colour targets.
 
-use crate::op::index::Numeric;
+use strum::{EnumString, VariantNames};
 
-/// How a component's bits stand for a number.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+/// The type of the components that a shader sees.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum Numeric {
+    Float,
+    Uint,
+    Sint,
+}
+
+impl From<u32> for Numeric {
+    fn from(index: u32) -> Numeric {
+        [Numeric::Float, Numeric::Uint, Numeric::Sint][index as usize]
+    }
+}
+
+/// How a component's bits stand for a number. It parses from the end of a format's name.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, EnumString)]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Encoding {
     Unorm,
     Snorm,
@@ -11,7 +27,10 @@ pub enum Encoding {
     Sscaled,
     Uint,
     Sint,
+    /// `Unorm`, with the sRGB curve on all but alpha.
     Srgb,
+    /// Without a sign if it has fewer than 16 bits.
+    #[strum(serialize = "SFLOAT", serialize = "UFLOAT")]
     Float,
 }
 
