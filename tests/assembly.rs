@@ -48,7 +48,8 @@ fn every_shader_assembles_to_our_bytes_and_counts_as_listed() {
         assert_eq!(count(&[""]), statistic(&listing, "Instrs"), "{shader}");
         assert_eq!(count(&["v_", ".long"]), statistic(&listing, "VALU"), "{shader}");
         assert_eq!(count(&["v_dual", ".long"]), statistic(&listing, "VOPD"), "{shader}");
-        assert_eq!(count(&["buffer_", "image_", "global_load", "scratch_"]), statistic(&listing, "VMEM"), "{shader}");
+        let accesses = ["buffer_", "image_", "global_load", "global_store", "global_atomic", "scratch_"];
+        assert_eq!(count(&accesses), statistic(&listing, "VMEM"), "{shader}");
         assert_eq!(count(&["s_load", "s_buffer_load"]), statistic(&listing, "SMEM"), "{shader}");
         assert_eq!(count(&["s_branch", "s_cbranch"]), statistic(&listing, "Branches"), "{shader}");
     }

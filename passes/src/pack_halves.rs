@@ -131,7 +131,7 @@ fn join_pairs(shader: &mut Shader, pairs: &Pairs) {
     for value in shader.body.clone() {
         let Some(pair) = pairs[value].filter(|pair| !words[pair[0]].is_some()) else { continue };
         let word = match shader[value].op {
-            Op::Phi => shader.add(Instr::new(Op::Phi, 32, 1), &shader.srcs(value).to_vec()),
+            Op::Phi => shader.add(Instr::new(Op::Phi, 32, 1), &Vec::from(shader.srcs(value))),
             _ => packed_operation(shader, pairs, &words, pair),
         };
         words[pair[0]] = word.into();
