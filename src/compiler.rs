@@ -28,24 +28,31 @@ pub struct Compiler {
 /// What a pipeline says of one shader. The default is a shader compiled alone.
 #[derive(Default)]
 pub struct Request<'a> {
+    /// By constant id. The others keep their defaults.
     pub specialization: BTreeMap<u32, SpecValue>,
     /// Takes precedence over the compiler's.
     pub wave_size: Option<u32>,
     /// Takes precedence over the bindings that the module declares.
     pub layout: Option<Layout>,
+    /// Robust buffer access, even if the compiler's options do not ask for it.
     pub robust: bool,
+    /// Vertex formats, colour targets and the like.
     pub graphics: Option<Graphics>,
     /// After this many rules have fired, only required ones do.
     pub rule_limit: Option<usize>,
     /// Also find each instruction's source line and live VGPRs, the loops, and what limits occupancy.
     pub annotate: bool,
+    /// Called after each pass.
     pub observer: Option<Observer<'a>>,
 }
 
+/// One shader's result.
 pub struct Compiled {
+    /// The code, how to launch it, and its statistics.
     pub binary: Binary,
     /// The NIR that the backend was given.
     pub shader: Shader,
+    /// The pipeline state that the code is for, whether given or assumed.
     pub state: State,
     /// The rules that fired, in order. See [`Compiler::rule_name`].
     pub firings: Vec<u32>,
@@ -54,6 +61,7 @@ pub struct Compiled {
 }
 
 impl Compiler {
+    /// Parses any rule files, but does not prove them.
     pub fn new(options: Options) -> Result<Compiler, OptionsError> {
         let mut set = Cow::Borrowed(&BUILT_IN);
         for file in options.rule_files.iter().rev() {
@@ -90,6 +98,7 @@ impl Compiler {
         Ok(Compiler { rules: Rules::new(set, &rule_options)?, options, target, disabled_fusions })
     }
 
+    /// What it was made from.
     pub fn options(&self) -> &Options {
         &self.options
     }
@@ -99,38 +108,21 @@ impl Compiler {
         &self.rules.set
     }
 
+    /// The name of one of [`Compiled::firings`].
     pub fn rule_name(&self, rule: u32) -> &str {
         self.rules.name(rule)
     }
 
+    /// Compiles one of the module's entry points, without seeing the other stages of its pipeline.
     pub fn compile(&self, module: &Module, entry: &EntryPoint, request: Request) -> Result<Compiled, Error> {
-        let source = (module, entry, request.specialization.clone());
-        self.catching_panics(&[source], || Unit::optimized(self, module, entry, request)?.finish())
+        catching_panics(|| Unit::optimized(self, module, entry, request)?.finish())
     }
+}
 
-    /// A fault of ours in one shader is an error like any other, so that it cannot end a run over many.
-    pub(crate) fn catching_panics<T>(
-        &self,
-        sources: &[(&Module, &EntryPoint, BTreeMap<u32, SpecValue>)],
-        compile: impl FnOnce() -> Result<T, Error>,
-    ) -> Result<T, Error> {
-        catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|panic| {
-            // The passes trust their input. Checking it only now keeps that cost away from valid shaders.
-            for (module, entry, specialization) in sources {
-                let options = rdnac_frontend::Options {
-                    specialization: specialization.clone(),
-                    wave_size: self.options.wave_size,
-                };
-                let checked = catch_unwind(AssertUnwindSafe(|| {
-                    module.translate(entry, &options).map(|translated| rdnac_nir::validate(&translated.shader))
-                }));
-                if let Ok(Ok(Err(error))) = checked {
-                    let problem = format!("an instruction is malformed: {}", error.problem);
-                    return Err(rdnac_frontend::Error::Invalid(problem).into());
-                }
-            }
-            let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-            Err(Error::Internal(message.unwrap_or("a panic").into()))
-        })
-    }
+/// A fault of ours in one shader is an error like any other, so that it cannot end a run over many.
+pub(crate) fn catching_panics<T>(compile: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(compile)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Error::Internal(message.unwrap_or("a panic").into()))
+    })
 }

@@ -1,12 +1,16 @@
 /// Why a shader was not compiled.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
+    /// The module is damaged, invalid, unsupported or past a limit.
     #[error(transparent)]
     Frontend(#[from] rdnac_frontend::Error),
+    /// The rules never stop rewriting it.
     #[error(transparent)]
     Rules(#[from] rdnac_passes::RuleError),
+    /// It does not fit the target.
     #[error(transparent)]
     Backend(#[from] rdnac_backend_rdna::Error),
+    /// A fault of the compiler's own.
     #[error("internal error: {0}")]
     Internal(String),
 }

@@ -1,15 +1,14 @@
 //! A shader compiler for AMD RDNA GPUs: SPIR-V in; machine code and Mesa's statistics out.
 //!
-//! ```no_run
-//! use rdnac::{Compiler, Module, Options, Request, Statistic, words_from_bytes};
+//! A [`Compiler`] is made once from [`Options`], and can be shared between threads. It compiles an [`EntryPoint`] of a
+//! [`Module`], with whatever a [`Request`] says of its pipeline. The result holds the [`Binary`] and its [`Statistics`].
 //!
-//! let words = words_from_bytes(&std::fs::read("shader.spv")?)?;
-//! let module = Module::parse(&words)?;
-//! let compiler = Compiler::new(Options::default())?;
-//! let compiled = compiler.compile(&module, &module.entry_points[0], Request::default())?;
-//! println!("{} VGPRs", compiled.binary.statistics[Statistic::Vgprs]);
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```no_run
+#![doc = include_str!("../examples/statistics.rs")]
 //! ```
+//!
+//! Nothing here prints or reads files. Bad input gives an [`Error`], and the same input always gives the same bytes.
+//! Without the default feature `cli`, the command line's dependencies are left out.
 
 mod compiler;
 mod effect;
@@ -18,6 +17,7 @@ mod examples;
 mod link;
 mod options;
 mod pipeline;
+#[cfg(feature = "cli")]
 pub mod subject;
 
 pub use compiler::{Compiled, Compiler, Request};
@@ -28,5 +28,6 @@ pub use options::{Options, RuleFile};
 pub use pipeline::PASS_NAMES;
 pub use rdnac_backend_rdna::{Binary, Launch, Target};
 pub use rdnac_fossil::{Statistic, Statistics};
-pub use rdnac_frontend::{EntryPoint, Module, SpecValue, words_from_bytes};
+pub use rdnac_frontend::{EntryPoint, Module, SpecValue, limits, words_from_bytes};
+pub use rdnac_nir::{Stage, pipeline as state};
 pub use rdnac_passes::Observer;

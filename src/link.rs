@@ -1,5 +1,6 @@
 //! Compiles the shaders of one graphics pipeline together.
 
+use crate::compiler::catching_panics;
 use crate::pipeline::Unit;
 use crate::{Compiled, Compiler, EntryPoint, Error, Module, Request};
 use rdnac_nir::Stage;
@@ -17,11 +18,7 @@ impl Compiler {
         vertex: (&Module, &EntryPoint, Request),
         fragment: Option<(&Module, &EntryPoint, Request)>,
     ) -> Result<(Compiled, Option<Compiled>), Error> {
-        let mut sources = vec![(vertex.0, vertex.1, vertex.2.specialization.clone())];
-        sources.extend(
-            fragment.as_ref().map(|(module, entry, request)| (*module, *entry, request.specialization.clone())),
-        );
-        self.catching_panics(&sources, || {
+        catching_panics(|| {
             let mut vertex = self.stage(Stage::Vertex, vertex)?;
             let mut fragment = fragment.map(|fragment| self.stage(Stage::Fragment, fragment)).transpose()?;
             if let Some(fragment) = &mut fragment
@@ -49,7 +46,7 @@ impl Compiler {
     /// Compiles the fragment shader of a pipeline whose earlier stages are compiled elsewhere, with its inputs packed.
     /// They must write them where [`Launch::input_sources`](crate::Launch::input_sources) says.
     pub fn compile_packed(&self, module: &Module, entry: &EntryPoint, request: Request) -> Result<Compiled, Error> {
-        self.catching_panics(&[(module, entry, request.specialization.clone())], || {
+        catching_panics(|| {
             let mut fragment = self.stage(Stage::Fragment, (module, entry, request))?;
             let packs = !reads_vertices(&fragment.passes.shader);
             let sources = if packs { fragment.passes.run("link", pack_inputs) } else { vec![] };

@@ -18,6 +18,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// CSV file that cannot be read.
 #[derive(Parser)]
 #[command(version, max_term_width = 110)]
+#[command(after_help = "Examples:
+  rdnac compile shader.spv                 one shader's listing and statistics
+  rdnac replay shaders/ -o before.csv      the statistics of many
+  rdnac diff before.csv after.csv          what has changed
+  rdnac try mine.rules shaders/            whether a new rule is right, and what it is worth")]
 struct Cli {
     #[command(subcommand)]
     command: Command,

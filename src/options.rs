@@ -1,6 +1,7 @@
 /// What stays the same from one shader to the next.
 #[derive(Clone, Debug)]
 pub struct Options {
+    /// The name of one of [`Target::ALL`](crate::Target::ALL).
     pub target: String,
     /// Requires 32 or 64, in place of RADV's choice.
     pub wave_size: Option<u32>,
@@ -18,6 +19,7 @@ pub struct Options {
     pub target_options: Vec<(String, bool)>,
 }
 
+/// Rewrite rules, in the rule language.
 #[derive(Clone, Debug)]
 pub struct RuleFile {
     /// For messages, and to name rules that have no name.

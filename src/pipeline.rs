@@ -2,7 +2,7 @@
 
 use crate::{Compiled, Compiler, EntryPoint, Error, Module, Request};
 use rdnac_backend_rdna as backend;
-use rdnac_frontend::Translated;
+use rdnac_frontend::{SourceText, Translated};
 use rdnac_nir::pipeline::State;
 use rdnac_passes::*;
 use rdnac_rules::Phase;
@@ -43,7 +43,8 @@ pub(crate) struct Unit<'a, 'o> {
     pub state: State,
     firings: Firings,
     spec_ids: Vec<u32>,
-    annotate: bool,
+    /// Present if annotations are wanted.
+    source_text: Option<SourceText>,
 }
 
 impl<'a, 'o> Unit<'a, 'o> {
@@ -65,7 +66,8 @@ impl<'a, 'o> Unit<'a, 'o> {
         state.graphics = graphics;
 
         let (passes, firings) = (PassManager::new(shader, observer), Firings { rules: vec![], limit: rule_limit });
-        let mut unit = Unit { compiler, passes, state, firings, spec_ids, annotate };
+        let source_text = annotate.then(|| module.source_text());
+        let mut unit = Unit { compiler, passes, state, firings, spec_ids, source_text };
         unit.passes.finished("frontend", started.elapsed());
         unit.passes.run("blocks_to_ifs", blocks_to_ifs);
         unit.passes.run("promote_locals", promote_locals);
@@ -121,17 +123,20 @@ impl<'a, 'o> Unit<'a, 'o> {
         }
         self.passes.run("close_loops", close_loops);
 
-        let Unit { passes: PassManager { shader, observer }, state, firings, spec_ids, annotate, .. } = self;
+        let Unit { passes: PassManager { shader, observer }, state, firings, spec_ids, source_text, .. } = self;
         let mut observe_backend = observer.map(|observer| move |name, took| observer(name, None, took));
         let backend_options = backend::Options {
             target,
             robust: state.robust,
             optimize: options.optimize,
             disabled_fusions: *disabled_fusions,
-            annotate,
+            annotate: source_text.is_some(),
             observer: observe_backend.as_mut().map(|observe| observe as _),
         };
-        let binary = backend::compile(&shader, launch, backend_options)?;
+        let mut binary = backend::compile(&shader, launch, backend_options)?;
+        if let Some((annotations, text)) = binary.annotations.as_mut().zip(source_text) {
+            annotations.quote(|file, line| text.line(file, line));
+        }
         Ok(Compiled { binary, shader, state, firings: firings.rules, spec_ids })
     }
 

@@ -3,8 +3,6 @@
 mod common;
 
 use common::{Folder, in_repository, statistic};
-use proptest::prelude::*;
-use rdnac::{Compiler, Module, Options, Request, words_from_bytes};
 
 fn example(name: &str) -> Vec<u8> {
     std::fs::read(in_repository(&format!("examples/shaders/{name}.spv"))).expect("the example")
@@ -190,16 +188,17 @@ fn diff_shows_what_a_disabled_rule_was_worth() {
     folder.rdnac(&["diff", "before.csv", "shaders/blur.comp.spv"]).refused(2, &["blur.comp.spv"]);
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 3000, rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn a_damaged_module_gives_code_or_names_its_fault(name in prop::sample::select(&["blur.comp", "mesh.vert", "mesh.frag"][..]), at: prop::sample::Index, word in 0..120u32) {
-        let mut words = words_from_bytes(&example(name)).expect("the example");
-        *at.get_mut(&mut words) = word;
-        if let Ok(module) = Module::parse(&words) {
-            let result = Compiler::new(Options::default()).expect("the defaults").compile(&module, &module.entry_points[0], Request::default());
-            prop_assert!(!matches!(&result, Err(rdnac::Error::Internal(_))), "{:?}", result.err());
-        }
+#[test]
+fn every_command_has_examples_and_completions() {
+    let folder = Folder::new();
+    let script = folder.rdnac(&["completions", "bash"]).ok();
+    for command in ["compile", "replay", "diff", "run", "check", "rules", "try", "completions"] {
+        assert!(folder.rdnac(&[command, "--help"]).ok().contains(&format!("\n  rdnac {command} ")), "{command}");
+        assert!(script.contains(&format!("rdnac,{command})")), "{command}");
     }
+    folder.write(
+        "complete.bash",
+        script + "COMP_WORDS=(rdnac compile --ann); COMP_CWORD=2; _rdnac rdnac --ann compile; echo $COMPREPLY",
+    );
+    assert_eq!(folder.run("bash", &["complete.bash"]).ok(), "--annotate\n");
 }

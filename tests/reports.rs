@@ -172,14 +172,21 @@ void main() {
     let Value::Array(notes) = &full["annotations"]["instructions"] else { panic!("{full}") };
     let find = |name| notes.iter().find(|note| note["text"].as_str().unwrap().starts_with(name)).unwrap();
     assert_eq!(full["statistics"]["Instrs"], notes.len());
-    assert_eq!(find("v_sqrt")["source"], json!({ "file": "loops.comp", "line": 10 }));
+    assert_eq!(
+        find("v_sqrt")["source"],
+        json!({ "file": "loops.comp", "line": 10, "text": "tile[id + i] += sqrt(x[id + j]);" })
+    );
     assert!(find("v_sqrt")["live_vgprs"].as_u64() >= Some(2));
     assert_eq!(find("s_endpgm")["live_vgprs"], 0);
     let loops = full["annotations"]["loops"].as_array().unwrap().iter().map(|found| [&found["depth"], &found["vmem"]]);
     assert_eq!(json!(loops.collect::<Vec<_>>()), json!([[1, 1], [2, 1]]));
 
     let listing = compile(&["--annotate"]);
-    for part in ["; loops.comp:10\n", "Occupancy: 2 of 16", "16400 LDS bytes allow 2, which is the limit; 4112 fewer"] {
+    folder.run("glslangValidator", &["-V", "-gVS", "loops.comp", "-o", "loops.spv"]).ok();
+    assert!(compile(&["--annotate"]).contains("; loops.comp:10: tile[id + i] += sqrt(x[id + j]);\n"));
+    for part in
+        ["; loops.comp:10: tile[", "Occupancy: 2 of 16", "16400 LDS bytes allow 2, which is the limit; 4112 fewer"]
+    {
         assert!(listing.contains(part), "{part} in {listing}");
     }
 }

@@ -64,29 +64,10 @@ pub struct SetLayout {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Binding {
-    pub kind: DescriptorType,
+    pub descriptor_type: u32,
     /// In bytes for an inline uniform block.
     pub count: u32,
     pub has_immutable_samplers: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::FromRepr)]
-#[repr(u32)]
-pub enum DescriptorType {
-    Sampler,
-    CombinedImageSampler,
-    SampledImage,
-    StorageImage,
-    UniformTexelBuffer,
-    StorageTexelBuffer,
-    UniformBuffer,
-    StorageBuffer,
-    UniformBufferDynamic,
-    StorageBufferDynamic,
-    InputAttachment,
-    InlineUniformBlock = 1000138000,
-    AccelerationStructure = 1000150000,
-    Mutable = 1000351000,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]

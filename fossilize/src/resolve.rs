@@ -13,6 +13,11 @@ const VARYING_SUBGROUP_SIZE: u32 = 1;
 const FULL_SUBGROUPS: u32 = 2;
 /// `VkDescriptorSetLayoutCreateFlagBits`.
 const PUSH_DESCRIPTORS: u32 = 1;
+/// `VkDescriptorType`: the last of Vulkan 1.0, and those added since.
+const INPUT_ATTACHMENT: u32 = 10;
+const INLINE_UNIFORM_BLOCK: u32 = 1000138000;
+const ACCELERATION_STRUCTURE: u32 = 1000150000;
+const MUTABLE: u32 = 1000351000;
 
 /// Libraries may be made of libraries. There are only four parts to share out, so this many must be a cycle.
 const MAX_LIBRARIES: u32 = 32;
@@ -174,10 +179,15 @@ impl Resolver<'_> {
             }
         }
         let binding = |binding: &json::SetBinding| {
-            let kind = DescriptorType::from_repr(binding.descriptor_type)
-                .ok_or_else(|| Problem::Unsupported("a vendor's descriptor type").of(key))?;
+            let json::SetBinding { descriptor_type, descriptor_count: count, .. } = *binding;
+            if !matches!(
+                descriptor_type,
+                0..=INPUT_ATTACHMENT | INLINE_UNIFORM_BLOCK | ACCELERATION_STRUCTURE | MUTABLE
+            ) {
+                return Err(Problem::Unsupported("a vendor's descriptor type").of(key));
+            }
             let has_immutable_samplers = binding.immutable_samplers.iter().any(|sampler| sampler.0 != 0);
-            Ok((binding.binding, Binding { kind, count: binding.descriptor_count, has_immutable_samplers }))
+            Ok((binding.binding, Binding { descriptor_type, count, has_immutable_samplers }))
         };
         let bindings = set.bindings.iter().filter(|binding| binding.descriptor_count > 0).map(binding);
         Ok(SetLayout { is_push: set.flags & PUSH_DESCRIPTORS != 0, bindings: bindings.collect::<Result<_, Error>>()? })

@@ -124,8 +124,8 @@ fn layouts_may_be_sparse() {
     writer.object(Tag::PipelineLayout, 3, json!({ "setLayouts": [handle(0), handle(2)] }));
     let layout = program(writer, Tag::Compute, json!({ "stage": stage(32), "layout": handle(3) })).layout;
     let bindings = [
-        (2, Binding { kind: DescriptorType::CombinedImageSampler, count: 1, has_immutable_samplers: true }),
-        (7, Binding { kind: DescriptorType::InlineUniformBlock, count: 64, has_immutable_samplers: false }),
+        (2, Binding { descriptor_type: 1, count: 1, has_immutable_samplers: true }),
+        (7, Binding { descriptor_type: 1000138000, count: 64, has_immutable_samplers: false }),
     ];
     assert_eq!(layout.sets, [(1, SetLayout { is_push: true, bindings: bindings.into() })].into());
 }

@@ -1,7 +1,8 @@
 //! The decorations of each id and struct member.
 
-use crate::error::{Result, invalid};
-use crate::module::{Id, Inst};
+use crate::error::{Result, invalid, within_limit};
+use crate::inst::{Id, Inst};
+use crate::limits;
 use rspirv::spirv::{Decoration, Op};
 
 /// A list for each id, linked through one vector.
@@ -47,6 +48,7 @@ impl Decorations {
     }
 
     fn add(&mut self, id: Id, entry: Entry) -> Result<()> {
+        within_limit("the number of decorations", self.entries.len() as u64, limits::DECORATIONS)?;
         let newest = self.newest.get_mut(id as usize).ok_or_else(|| invalid!("%{id} is beyond the id bound"))?;
         self.any_coherent |= [Decoration::Coherent as u32, Decoration::Volatile as u32].contains(&entry.decoration);
         let older = std::mem::replace(newest, self.entries.len() as u32);

@@ -1,11 +1,10 @@
 //! The words of a module, and an index of its entry points, functions and blocks.
 
 use crate::error::{Error, Result, invalid, unsupported, within_limit};
-use crate::limits;
+use crate::inst::{Id, Inst, Insts};
+use crate::{calls, limits};
 use rdnac_nir::Stage;
 use rspirv::spirv::{ExecutionModel, MAGIC_NUMBER, Op};
-
-pub(crate) type Id = u32;
 
 const HEADER_WORDS: usize = 5;
 
@@ -23,59 +22,7 @@ pub fn words_from_bytes(bytes: &[u8]) -> Result<Vec<u32>> {
     if rest.is_empty() { Ok(words) } else { Err(Error::CutOff("its size is not a multiple of 4 bytes".into())) }
 }
 
-/// One instruction, read in place.
-#[derive(Clone, Copy)]
-pub(crate) struct Inst<'m> {
-    pub opcode: u16,
-    pub operands: &'m [u32],
-}
-
-impl<'m> Inst<'m> {
-    pub fn op(self) -> Result<Op> {
-        Op::from_u32(self.opcode.into()).ok_or_else(|| unsupported!("opcode {}", self.opcode))
-    }
-
-    pub fn is(self, op: Op) -> bool {
-        u32::from(self.opcode) == op as u32
-    }
-
-    #[inline]
-    pub fn word(self, i: usize) -> Result<u32> {
-        self.operands.get(i).copied().ok_or_else(|| self.too_short())
-    }
-
-    #[cold]
-    fn too_short(self) -> Error {
-        self.op().map_or_else(|error| error, |op| invalid!("Op{op:?} has too few operands"))
-    }
-
-    pub fn rest(self, i: usize) -> &'m [u32] {
-        self.operands.get(i..).unwrap_or_default()
-    }
-
-    /// The string at operand `i`, and the index of the operand after it.
-    pub fn string(self, i: usize) -> (String, usize) {
-        let bytes: Vec<u8> = self.rest(i).iter().flat_map(|word| word.to_le_bytes()).take_while(|&c| c != 0).collect();
-        (String::from_utf8_lossy(&bytes).into_owned(), i + bytes.len() / 4 + 1)
-    }
-}
-
-/// Instructions whose lengths have been checked.
-#[derive(Clone)]
-pub(crate) struct Insts<'m>(&'m [u32]);
-
-impl<'m> Iterator for Insts<'m> {
-    type Item = Inst<'m>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Inst<'m>> {
-        let first = *self.0.first()?;
-        let (words, rest) = self.0.split_at(first as usize >> 16);
-        self.0 = rest;
-        Some(Inst { opcode: first as u16, operands: &words[1..] })
-    }
-}
-
+/// One shader of a module.
 pub struct EntryPoint {
     pub name: String,
     pub(crate) model: u32,
@@ -84,6 +31,7 @@ pub struct EntryPoint {
 }
 
 impl EntryPoint {
+    /// Fails for a stage that cannot be compiled.
     pub fn stage(&self) -> Result<Stage> {
         match ExecutionModel::from_u32(self.model) {
             Some(ExecutionModel::Vertex) => Ok(Stage::Vertex),
@@ -102,13 +50,16 @@ pub(crate) struct Block<'m> {
     pub body: Insts<'m>,
     pub merge: Option<Inst<'m>>,
     pub terminator: Inst<'m>,
-    pub has_phis: bool,
+    /// The start of the body, up to its last phi.
+    pub phis: Insts<'m>,
 }
 
 pub(crate) struct Function {
     pub result_type: Id,
     pub parameters: Vec<Id>,
     pub entry: Option<Id>,
+    /// Its size, with all that it calls.
+    pub inlined_words: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -118,7 +69,9 @@ enum Place {
     Block(u32),
 }
 
+/// An index into a SPIR-V module's words.
 pub struct Module<'m> {
+    /// There is at least one.
     pub entry_points: Vec<EntryPoint>,
     /// Major and minor.
     pub version: (u8, u8),
@@ -132,6 +85,7 @@ pub struct Module<'m> {
 }
 
 impl<'m> Module<'m> {
+    /// Checks only the outline. What an entry point uses is checked when it is compiled.
     pub fn parse(words: &'m [u32]) -> Result<Module<'m>> {
         let &[magic, version, _, bound, _, ..] = words else {
             return Err(Error::CutOff("it ends in the header".into()));
@@ -143,6 +97,7 @@ impl<'m> Module<'m> {
         if major != 1 || minor > 6 {
             return Err(unsupported!("SPIR-V version {major}.{minor}"));
         }
+        within_limit("the size of a module in bytes", size_of_val(words) as u64, limits::MODULE_BYTES)?;
         within_limit("the id bound", bound.into(), limits::ID_BOUND.into())?;
         let mut module = Module {
             entry_points: vec![],
@@ -165,10 +120,11 @@ impl<'m> Module<'m> {
     }
 
     fn index(&mut self, words: &'m [u32]) -> Result<()> {
-        let (mut at, mut in_function) = (HEADER_WORDS, false);
+        let (mut at, mut function_start) = (HEADER_WORDS, None);
+        let mut calls = vec![];
         // The open block: its label, and where its body starts.
         let mut label: Option<(Id, usize)> = None;
-        let (mut merge, mut has_phis) = (None, false);
+        let (mut merge, mut phis_end) = (None, 0);
         while let Some(&first) = words.get(at) {
             let end = at + (first as usize >> 16);
             if end == at {
@@ -177,7 +133,7 @@ impl<'m> Module<'m> {
             let operands = words.get(at + 1..end);
             let operands = operands.ok_or_else(|| Error::CutOff(format!("it ends in the instruction at word {at}")))?;
             let inst = Inst { opcode: first as u16, operands };
-            match Op::from_u32(inst.opcode.into()).unwrap_or(Op::Nop) {
+            match inst.known_op().unwrap_or(Op::Nop) {
                 Op::EntryPoint => {
                     let (name, next) = inst.string(2);
                     let interface = inst.rest(next).to_vec();
@@ -192,17 +148,23 @@ impl<'m> Module<'m> {
                     if self.functions.is_empty() {
                         self.globals = Insts(&words[HEADER_WORDS..at]);
                     }
-                    in_function = true;
+                    function_start = Some(at);
                     *self.place(inst.word(1)?)? = Place::Function(self.functions.len() as u32);
-                    self.functions.push(Function { result_type: inst.word(0)?, parameters: vec![], entry: None });
+                    let result_type = inst.word(0)?;
+                    self.functions.push(Function { result_type, parameters: vec![], entry: None, inlined_words: 0 });
                 }
                 Op::FunctionParameter => self.open_function()?.parameters.push(inst.word(1)?),
-                Op::FunctionEnd => in_function = false,
+                Op::FunctionCall if function_start.is_some() => {
+                    calls.push((self.functions.len() as u32 - 1, inst.word(2)?))
+                }
+                Op::FunctionEnd => {
+                    self.open_function()?.inlined_words = (end - function_start.take().unwrap_or(at)) as u64
+                }
                 Op::Label => {
                     self.open_function()?.entry.get_or_insert(inst.word(0)?);
-                    (label, merge, has_phis) = (Some((inst.word(0)?, end)), None, false);
+                    (label, merge, phis_end) = (Some((inst.word(0)?, end)), None, end);
                 }
-                Op::Phi => has_phis = true,
+                Op::Phi => phis_end = end,
                 Op::LoopMerge | Op::SelectionMerge => merge = Some((inst, at)),
                 Op::Branch
                 | Op::BranchConditional
@@ -216,13 +178,28 @@ impl<'m> Module<'m> {
                         label.take().ok_or_else(|| invalid!("a terminator at word {at} is in no block"))?;
                     *self.place(id)? = Place::Block(self.blocks.len() as u32);
                     let body = Insts(&words[start..merge.map_or(at, |(_, merge_at)| merge_at)]);
-                    self.blocks.push(Block { body, merge: merge.map(|(merge, _)| merge), terminator: inst, has_phis });
+                    let phis = Insts(&words[start..phis_end]);
+                    self.blocks.push(Block { body, merge: merge.map(|(merge, _)| merge), terminator: inst, phis });
                 }
                 _ => {}
             }
             at = end;
         }
-        if in_function { Err(Error::CutOff("it ends inside a function".into())) } else { Ok(()) }
+        if function_start.is_some() {
+            return Err(Error::CutOff("it ends inside a function".into()));
+        }
+        self.follow_calls(calls)
+    }
+
+    /// A call is the caller's index and the callee's id.
+    fn follow_calls(&mut self, mut calls: Vec<(u32, Id)>) -> Result<()> {
+        if calls.is_empty() {
+            return Ok(());
+        }
+        for (_, callee) in &mut calls {
+            *callee = self.function_index(*callee)?;
+        }
+        calls::add_inlined_words(&mut self.functions, &calls)
     }
 
     fn open_function(&mut self) -> Result<&mut Function> {
@@ -230,12 +207,16 @@ impl<'m> Module<'m> {
     }
 
     fn place(&mut self, id: Id) -> Result<&mut Place> {
-        self.places.get_mut(id as usize).ok_or_else(|| invalid!("%{id} is beyond the id bound"))
+        self.places.get_mut(id as usize).filter(|_| id != 0).ok_or_else(|| invalid!("%{id} is outside the id bound"))
     }
 
     pub(crate) fn function(&self, id: Id) -> Result<&Function> {
+        Ok(&self.functions[self.function_index(id)? as usize])
+    }
+
+    fn function_index(&self, id: Id) -> Result<u32> {
         match self.places.get(id as usize) {
-            Some(&Place::Function(index)) => Ok(&self.functions[index as usize]),
+            Some(&Place::Function(index)) => Ok(index),
             _ => Err(invalid!("function %{id} is not defined; the file may be cut off")),
         }
     }

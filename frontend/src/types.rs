@@ -2,7 +2,7 @@
 
 use crate::decorations::Decorated;
 use crate::error::{Result, invalid};
-use crate::module::Id;
+use crate::inst::Id;
 use rdnac_nir::op::index::{Dim, Numeric};
 use rspirv::spirv::{CooperativeMatrixUse, StorageClass};
 

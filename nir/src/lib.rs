@@ -17,4 +17,4 @@ pub use instr::{Flags, Instr, Src, Value};
 pub use op::Op;
 pub use rdnac_format as format;
 pub use shader::{DenormMode, Info, Local, Shader, SourceLine, Stage};
-pub use validate::{ValidationError, validate};
+pub use validate::{ValidationError, validate, validate_flow, validate_types};

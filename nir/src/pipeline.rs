@@ -9,8 +9,10 @@ pub const UNSIZED_ARRAY_DESCRIPTORS: u32 = 1024;
 pub const PUSH_CONSTANT_BYTES: u32 = 256;
 pub const MAX_SETS: u32 = 32;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize)]
+/// With the numbers of `VkDescriptorType`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug, Serialize, Deserialize, strum::FromRepr)]
 #[serde(rename_all = "snake_case")]
+#[repr(u32)]
 pub enum DescriptorType {
     Sampler,
     CombinedImageSampler,
@@ -20,12 +22,12 @@ pub enum DescriptorType {
     StorageTexelBuffer,
     UniformBuffer,
     StorageBuffer,
-    InputAttachment,
-    AccelerationStructure,
     UniformBufferDynamic,
     StorageBufferDynamic,
+    InputAttachment,
     /// Its `count` is in bytes.
-    InlineUniformBlock,
+    InlineUniformBlock = 1000138000,
+    AccelerationStructure = 1000150000,
 }
 
 impl DescriptorType {

@@ -4,11 +4,10 @@
 //! distinct edges; phis follow a merge and have an operand for each edge; definitions dominate uses; lanes exist;
 //! ALU operands have the opcode's types. The operands of intrinsics are checked only for lanes and dominance.
 
-use crate::op::{Props, index};
+use crate::op::Props;
 use crate::{Op, Shader, Src, Value};
 use cranelift_entity::SecondaryMap;
-use petgraph::algo::dominators::simple_fast;
-use petgraph::graph::{DiGraph, NodeIndex};
+use smallvec::SmallVec;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{value}: {problem}")]
@@ -23,21 +22,24 @@ fn require(holds: bool, value: Value, problem: &'static str) -> Result<(), Valid
 
 pub fn validate(shader: &Shader) -> Result<(), ValidationError> {
     for &value in &shader.body {
-        check_types(shader, value)?;
+        validate_types(shader, value)?;
     }
-    Flow::new(shader)?.check_dominance(shader)
+    validate_flow(shader)
 }
 
-fn check_types(shader: &Shader, value: Value) -> Result<(), ValidationError> {
+/// The half of [`validate`] that is about nesting, edges and dominance.
+pub fn validate_flow(shader: &Shader) -> Result<(), ValidationError> {
+    Flow::new(shader)?.check_dominance()
+}
+
+/// The half of [`validate`] that looks at one instruction.
+#[inline]
+pub fn validate_types(shader: &Shader, value: Value) -> Result<(), ValidationError> {
     let (instr, srcs, info) = (&shader[value], shader.srcs(value), shader[value].op.info());
     let check = |holds, problem| require(holds, value, problem);
     check(!matches!(instr.op, Op::Const | Op::Undef), "constants do not belong in the body")?;
     for src in srcs {
-        check(src.scalars().all(|lane| lane.swizzle(0) < shader[src.value()].lanes()), "reads a missing lane")?;
-    }
-    for (name, &imm) in info.indices.iter().zip(&instr.imm) {
-        let names = index::value_names(name);
-        check(names.is_empty() || (imm as usize) < names.len(), "an index is out of range")?;
+        check(u32::from(src.lanes_read()) >> shader[src.value()].lanes == 0, "reads a missing lane")?;
     }
     let is_lane = |src: &Src| src.lanes() == 1 && shader.bits(*src) == instr.bits;
     match instr.op {
@@ -59,39 +61,60 @@ fn check_types(shader: &Shader, value: Value) -> Result<(), ValidationError> {
     }
 }
 
-/// The control-flow graph that the markers describe.
-#[derive(Default)]
+/// Basic blocks are numbered in the order of the body, from 1. So each comes after its dominators.
+type Block = u32;
+
+/// The dominator tree that the markers describe. Back edges add nothing to it.
 struct Flow {
-    graph: DiGraph<(), ()>,
-    /// Block and position of each instruction.
-    places: SecondaryMap<Value, Option<(NodeIndex, usize)>>,
-    /// Each read: the reader, what it reads, and where.
-    reads: Vec<(Value, Src, NodeIndex, usize)>,
+    parents: Vec<Block>,
+    /// The block of each instruction so far, or 0.
+    homes: SecondaryMap<Value, Block>,
+    /// Each read from another block: the reader, the block of what it reads, and where.
+    reads: Vec<(Value, Block, Block)>,
 }
 
 struct Open {
     marker: Value,
-    start: NodeIndex,
+    start: Block,
     /// The blocks that reach the construct's end, by edge.
-    arrivals: Vec<Option<NodeIndex>>,
+    arrivals: SmallVec<[Option<Block>; 2]>,
     header_phis: Vec<Value>,
 }
 
+const NOT_DOMINATED: &str = "an operand does not dominate it";
+
 impl Flow {
-    fn follow(&mut self, predecessors: &[NodeIndex]) -> Option<NodeIndex> {
-        let block = (!predecessors.is_empty()).then(|| self.graph.add_node(()))?;
-        self.graph.extend_with_edges(predecessors.iter().map(|&predecessor| (predecessor, block)));
-        Some(block)
+    fn follow(&mut self, predecessors: &[Block]) -> Option<Block> {
+        let common_dominator = |mut a: Block, mut b: Block| {
+            while a != b {
+                (a, b) = (a.min(b), self.parents[a.max(b) as usize]);
+            }
+            a
+        };
+        // Starting from the last, a long chain of tests is climbed only once.
+        self.parents.push(predecessors.iter().rev().copied().reduce(common_dominator)?);
+        Some(self.parents.len() as Block - 1)
+    }
+
+    #[inline]
+    fn read(&mut self, shader: &Shader, user: Value, src: Src, block: Block) -> Result<(), ValidationError> {
+        match self.homes[src.value()] {
+            0 => return require(matches!(shader.op(src), Op::Const | Op::Undef), user, NOT_DOMINATED),
+            home if home != block => self.reads.push((user, home, block)),
+            _ => {}
+        }
+        Ok(())
     }
 
     fn new(shader: &Shader) -> Result<Flow, ValidationError> {
-        let mut flow = Flow::default();
-        let mut current = Some(flow.graph.add_node(()));
+        let mut flow = Flow { parents: vec![0; 2], homes: SecondaryMap::new(), reads: vec![] };
+        flow.homes.resize(shader.value_count());
+        let mut current = Some(1);
         let mut open: Vec<Open> = vec![];
         // The predecessors of the current block, while phis are still allowed.
-        let mut edges: Vec<NodeIndex> = vec![];
+        let mut edges: Vec<Block> = vec![];
         let mut in_header = false;
-        for (at, (value, instr)) in shader.iter().enumerate() {
+        for (value, instr) in shader.iter() {
             let check = |holds, problem| require(holds, value, problem);
             let closes = |expected: Op| open.last().is_some_and(|top| shader[top.marker].op == expected);
             match instr.op {
@@ -119,15 +142,16 @@ impl Flow {
                             closed.arrivals.push(current);
                         }
                         (Op::EndLoop, Some(latch)) => {
-                            flow.graph.add_edge(latch, closed.start, ());
-                            let reads = closed.header_phis.iter().map(|&phi| (phi, shader.src(phi, 1), latch, at));
-                            flow.reads.extend(reads);
+                            for &phi in &closed.header_phis {
+                                flow.read(shader, phi, shader.src(phi, 1), latch)?;
+                            }
                         }
                         (Op::EndLoop, None) => check(false, "the loop never repeats")?,
                         _ => check(current.is_none(), "a block must end in a break")?,
                     }
                     check(instr.op == Op::EndIf || !closed.arrivals.contains(&None), "an edge has no break")?;
-                    edges = closed.arrivals.into_iter().flatten().collect();
+                    edges.clear();
+                    edges.extend(closed.arrivals.into_iter().flatten());
                     current = flow.follow(&edges);
                     if instr.op == Op::EndIf && edges.len() == 1 {
                         edges.clear();
@@ -138,25 +162,30 @@ impl Flow {
                 _ => {}
             }
             let block = current.ok_or(ValidationError { value, problem: "cannot be reached" })?;
-            check(flow.places[value].replace((block, at)).is_none(), "is in the body twice")?;
+            check(flow.homes[value] == 0, "is in the body twice")?;
             let srcs = shader.srcs(value);
             if instr.op == Op::Phi {
                 let expected = edges.len() + usize::from(in_header);
                 check(!edges.is_empty() && srcs.len() == expected, "needs a merge, and an operand for each edge")?;
-                flow.reads.extend(srcs.iter().zip(&edges).map(|(&src, &edge)| (value, src, edge, at)));
+                for (&src, &edge) in srcs.iter().zip(&edges) {
+                    flow.read(shader, value, src, edge)?;
+                }
+                flow.homes[value] = block;
                 if let Some(top) = open.last_mut().filter(|_| in_header) {
                     top.header_phis.push(value);
                 }
                 continue;
             }
-            flow.reads.extend(srcs.iter().map(|&src| (value, src, block, at)));
+            for &src in srcs {
+                flow.read(shader, value, src, block)?;
+            }
+            flow.homes[value] = block;
             edges.clear();
             in_header = instr.op == Op::Loop;
             match instr.op {
                 Op::If | Op::Loop | Op::Block => {
                     current = flow.follow(&[block]);
-                    let start = if in_header { current.expect("it has a predecessor") } else { block };
-                    open.push(Open { marker: value, start, arrivals: vec![], header_phis: vec![] });
+                    open.push(Open { marker: value, start: block, arrivals: SmallVec::new(), header_phis: vec![] });
                     edges.extend(in_header.then_some(block));
                 }
                 Op::Break => {
@@ -173,32 +202,22 @@ impl Flow {
         open.last().map_or(Ok(flow), |top| Err(ValidationError { value: top.marker, problem: "is never closed" }))
     }
 
-    fn check_dominance(&self, shader: &Shader) -> Result<(), ValidationError> {
+    fn check_dominance(&self) -> Result<(), ValidationError> {
         // A block dominates those whose visit, in a walk of the dominator tree, falls inside its own.
-        let dominators = simple_fast(&self.graph, NodeIndex::new(0));
-        let parent = |block: usize| dominators.immediate_dominator(NodeIndex::new(block)).map(NodeIndex::index);
-        let count = self.graph.node_count();
-        let (mut size, mut first, mut next_child) = (vec![1; count], vec![0; count], vec![1; count]);
-        for (block, parent) in (1..count).rev().filter_map(|block| Some((block, parent(block)?))) {
+        let count = self.parents.len();
+        let children = (1..count).map(|block| (block, self.parents[block] as usize));
+        let (mut size, mut first, mut next_child) = (vec![1u32; count], vec![0; count], vec![1; count]);
+        for (block, parent) in children.clone().rev() {
             size[parent] += size[block];
         }
-        for (block, parent) in (1..count).filter_map(|block| Some((block, parent(block)?))) {
+        for (block, parent) in children {
             first[block] = next_child[parent];
             next_child[parent] += size[block];
             next_child[block] = first[block] + 1;
         }
-        for &(user, src, block, at) in &self.reads {
-            let dominates = |(home, position): (NodeIndex, usize)| {
-                let visits = first[home.index()]..first[home.index()] + size[home.index()];
-                position < at && visits.contains(&first[block.index()])
-            };
-            let floats = matches!(shader.op(src), Op::Const | Op::Undef);
-            require(
-                floats || self.places[src.value()].is_some_and(dominates),
-                user,
-                "an operand does not dominate it",
-            )?;
-        }
-        Ok(())
+        self.reads.iter().try_for_each(|&(user, home, block)| {
+            let visits = first[home as usize]..first[home as usize] + size[home as usize];
+            require(visits.contains(&first[block as usize]), user, NOT_DOMINATED)
+        })
     }
 }

@@ -1,34 +1,30 @@
 //! `rdnac check`: machine code against the unoptimized NIR, on generated inputs.
 
-use super::batch::Jobs;
 use super::shard::Shard;
 use super::survey::{Failure, survey};
 use super::work::Work;
-use super::{CompileOptions, Status, inputs, output};
+use super::{Corpus, Status, output};
 use anyhow::Result;
 use rdnac::subject::{Compilers, UnderTest};
 use rdnac_harness::check::{TOLERANCE, Verdict, check};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 /// Run shaders as unoptimized NIR and as machine code, and compare everything that they write
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  rdnac check shaders/
+  rdnac check game.foz --rules mine.rules --seed 7")]
 pub struct Args {
-    /// Shaders, Fossilize archives (.foz), or folders to search for them
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
     /// Chooses the generated inputs
     #[arg(long, default_value_t = 0)]
     seed: u64,
     #[command(flatten)]
-    jobs: Jobs,
-    #[command(flatten)]
-    options: CompileOptions,
+    corpus: Corpus,
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    args.jobs.start()?;
-    let (compilers, files) = (Compilers::new(args.options.compiler()?)?, inputs::find(&args.paths)?);
+    let (compiler, files) = args.corpus.open(&[])?;
+    let compilers = Compilers::new(compiler)?;
     let verdicts = survey(&files, Shard::WHOLE, |work| {
         // Linked shaders run together, and share a verdict.
         let check = |part: &Work| {

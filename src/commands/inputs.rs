@@ -3,10 +3,10 @@
 use super::usage;
 use anyhow::{Context, Result, anyhow, ensure};
 use rdnac_amber::toolchain::{self, Language};
+use rdnac_frontend::limits::MODULE_BYTES;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
-
-const MAX_MODULE_BYTES: u64 = 256 << 20;
 
 fn is_spirv(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
@@ -57,11 +57,17 @@ pub fn read(path: &Path) -> Result<Vec<u32>> {
     if Language::of_source_file(path).is_some() {
         return Ok(toolchain::build_file(path)?);
     }
+    Ok(rdnac::words_from_bytes(&read_limited(path, "a module", MODULE_BYTES)?)?)
+}
+
+/// The limit holds for a pipe too, whose size is not known beforehand.
+pub fn read_limited(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
     let file = std::fs::File::open(path)?;
-    let size = file.metadata()?.len();
-    ensure!(size <= MAX_MODULE_BYTES, "too large: a module is limited to {MAX_MODULE_BYTES} bytes");
-    let mut bytes = Vec::with_capacity(size as usize);
-    std::io::Read::read_to_end(&mut std::io::Read::take(file, MAX_MODULE_BYTES), &mut bytes)
-        .context("cannot read it")?;
-    Ok(rdnac::words_from_bytes(&bytes)?)
+    let (size, mut bytes) = (file.metadata()?.len(), vec![]);
+    if size <= limit {
+        bytes.reserve(size as usize);
+        file.take(limit + 1).read_to_end(&mut bytes).context("cannot read it")?;
+    }
+    ensure!(size.max(bytes.len() as u64) <= limit, "too large: {what} is limited to {limit} bytes");
+    Ok(bytes)
 }

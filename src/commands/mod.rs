@@ -3,6 +3,8 @@
 mod batch;
 mod check;
 mod compile;
+mod completions;
+mod corpus;
 mod diff;
 mod inputs;
 mod options;
@@ -17,6 +19,7 @@ mod survey;
 mod try_rules;
 mod work;
 
+pub use corpus::Corpus;
 pub use options::CompileOptions;
 
 #[derive(clap::Subcommand)]
@@ -28,6 +31,7 @@ pub enum Command {
     Check(check::Args),
     Rules(rules::Args),
     Try(try_rules::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -40,6 +44,7 @@ impl Command {
             Command::Check(args) => check::run(args),
             Command::Rules(args) => rules::run(args),
             Command::Try(args) => try_rules::run(args),
+            Command::Completions(args) => completions::run(args),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The options of every command that compiles.
 
-use super::usage;
+use super::{inputs, usage};
 use anyhow::{Context, Result, anyhow};
 use rdnac::{Compiler, Options, RuleFile};
 use rdnac_passes::BUILT_IN;
@@ -48,15 +48,9 @@ fn target_option(text: &str) -> Result<(String, bool)> {
 }
 
 pub fn read_rule_file(path: &Path) -> Result<RuleFile> {
-    let read = || -> Result<String> {
-        anyhow::ensure!(
-            path.metadata()?.len() <= MAX_RULE_FILE_BYTES,
-            "a rule file is limited to {MAX_RULE_FILE_BYTES} bytes"
-        );
-        Ok(encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned())
-    };
     let name = path.display().to_string();
-    Ok(RuleFile { text: read().context(name.clone()).map_err(usage)?, name })
+    let bytes = inputs::read_limited(path, "a rule file", MAX_RULE_FILE_BYTES).context(name.clone()).map_err(usage)?;
+    Ok(RuleFile { text: encoding_rs::UTF_8.decode(&bytes).0.into_owned(), name })
 }
 
 impl CompileOptions {

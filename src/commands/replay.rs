@@ -1,6 +1,6 @@
-use super::batch::{self, Jobs};
+use super::batch;
 use super::shard::Shard;
-use super::{CompileOptions, Status, inputs, output, report};
+use super::{Corpus, Status, output};
 use anyhow::Result;
 use std::path::PathBuf;
 
@@ -10,9 +10,6 @@ use std::path::PathBuf;
     after_help = "Examples:\n  rdnac replay shaders/ -o before.csv\n  rdnac replay fossils/ --shard 2/4 --no-times -o part2.csv"
 )]
 pub struct Args {
-    /// Shaders, Fossilize archives (.foz), or folders of them
-    #[arg(required = true)]
-    paths: Vec<PathBuf>,
     /// Write the CSV here, not to standard output
     #[arg(short, long, value_name = "STATS.csv")]
     output: Option<PathBuf>,
@@ -23,15 +20,11 @@ pub struct Args {
     #[arg(long)]
     no_times: bool,
     #[command(flatten)]
-    jobs: Jobs,
-    #[command(flatten)]
-    compile: CompileOptions,
+    corpus: Corpus,
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    args.jobs.start()?;
-    let (compiler, files) = (args.compile.compiler()?, inputs::find(&args.paths)?);
-    report::keep_inputs(&[&args.output], &files)?;
+    let (compiler, files) = args.corpus.open(&[&args.output])?;
     let shard = args.shard.unwrap_or(Shard::WHOLE);
     let (mut successes, failures) = batch::compile_shard(&compiler, &files, shard, |_| Ok(()));
     if args.no_times {

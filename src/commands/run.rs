@@ -10,6 +10,9 @@ use std::path::{Path, PathBuf};
 
 /// Compile and run Amber scripts on the emulator, and check their expectations
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  rdnac run scripts/ --wave 32
+  rdnac run triangle.amber --png triangle.png")]
 pub struct Args {
     /// Scripts, or folders to search for .amber and .vkscript files
     #[arg(required = true, value_name = "SCRIPT")]

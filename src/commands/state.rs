@@ -35,28 +35,9 @@ pub fn request<'o>(program: &vk::Program, stage: &vk::Stage, options: &Options) 
 fn layout(layout: &vk::Layout) -> Layout {
     let sets = layout.sets.iter();
     let bindings = sets.flat_map(|(&set, it)| it.bindings.iter().map(move |(&number, it)| ((set, number), it)));
-    bindings.filter_map(|(place, it)| Some((place, Binding::new(descriptor_type(it.kind)?, it.count)))).collect()
-}
-
-/// `None` if it is whatever the shader declares.
-fn descriptor_type(kind: vk::DescriptorType) -> Option<DescriptorType> {
-    use vk::DescriptorType::*;
-    Some(match kind {
-        Sampler => DescriptorType::Sampler,
-        CombinedImageSampler => DescriptorType::CombinedImageSampler,
-        SampledImage => DescriptorType::SampledImage,
-        StorageImage => DescriptorType::StorageImage,
-        UniformTexelBuffer => DescriptorType::UniformTexelBuffer,
-        StorageTexelBuffer => DescriptorType::StorageTexelBuffer,
-        UniformBuffer => DescriptorType::UniformBuffer,
-        StorageBuffer => DescriptorType::StorageBuffer,
-        UniformBufferDynamic => DescriptorType::UniformBufferDynamic,
-        StorageBufferDynamic => DescriptorType::StorageBufferDynamic,
-        InputAttachment => DescriptorType::InputAttachment,
-        InlineUniformBlock => DescriptorType::InlineUniformBlock,
-        AccelerationStructure => DescriptorType::AccelerationStructure,
-        Mutable => return None,
-    })
+    // A mutable descriptor has no type of ours, and is whatever the shader declares.
+    let binding = |it: &vk::Binding| Some(Binding::new(DescriptorType::from_repr(it.descriptor_type)?, it.count));
+    bindings.filter_map(|(place, it)| Some((place, binding(it)?))).collect()
 }
 
 fn graphics(state: &vk::Graphics, program: &vk::Program) -> Graphics {

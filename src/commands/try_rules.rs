@@ -1,8 +1,8 @@
-use super::batch::{self, Jobs};
+use super::batch;
 use super::options::read_rule_file;
 use super::report::{self, Html, Layout, as_argument};
 use super::rules::prove::prove_and_print;
-use super::{CompileOptions, Status, inputs, output, usage};
+use super::{Corpus, Status, inputs, output, usage};
 use anyhow::Result;
 use itertools::Itertools;
 use rdnac::{Compiler, Examples, Statistic};
@@ -15,27 +15,23 @@ const LISTED: usize = 40;
 
 /// Prove new rules, then report what adding them changes
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  rdnac try mine.rules shaders/")]
+#[command(after_help = "Examples:
+  rdnac try mine.rules shaders/
+  rdnac try mine.rules game.foz --rank Instrs,VGPRs --html report.html")]
 pub struct Args {
     #[arg(value_name = "FILE.rules")]
     file: PathBuf,
-    /// Shaders, Fossilize archives (.foz), or folders of them
-    #[arg(required = true)]
-    paths: Vec<PathBuf>,
     #[command(flatten)]
     layout: Layout,
     #[command(flatten)]
     html: Html,
     #[command(flatten)]
-    jobs: Jobs,
-    #[command(flatten)]
-    compile: CompileOptions,
+    corpus: Corpus,
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    args.jobs.start()?;
-    let (without, files) = (args.compile.compiler()?, inputs::find(&args.paths)?);
-    report::keep_inputs(&[&args.html.path], args.paths.iter().chain([&args.file]))?;
+    let (without, files) = args.corpus.open(&[&args.html.path])?;
+    report::keep_inputs(&[&args.html.path], [&args.file])?;
     let mut options = without.options().clone();
     options.rule_files.insert(0, read_rule_file(&args.file)?);
     let with = Compiler::new(options).map_err(usage)?;
@@ -108,7 +104,7 @@ pub fn run(args: Args) -> Result<Status> {
                     format!("--entry={}", first.before.pipeline_hash)
                 },
             ];
-            let compile = shell_words::join(words.into_iter().chain(args.compile.arguments()));
+            let compile = shell_words::join(words.into_iter().chain(args.corpus.compile.arguments()));
             writeln!(
                 out,
                 "  diff <({compile}) <({compile} --rules {})\n",

@@ -75,3 +75,32 @@ pub fn statistic(listing: &str, name: &str) -> u64 {
     let value = listing.lines().find_map(|line| line.strip_prefix(&format!("; {name}: ")));
     value.and_then(|value| value.parse().ok()).unwrap_or_else(|| panic!("no {name} in:\n{listing}"))
 }
+
+pub fn bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+/// The first entry point, through the library.
+pub fn compile(words: &[u32]) -> Result<rdnac::Compiled, rdnac::Error> {
+    let (compiler, module) = (rdnac::Compiler::new(Default::default()), rdnac::Module::parse(words)?);
+    compiler.expect("the defaults").compile(&module, &module.entry_points[0], Default::default())
+}
+
+/// The assembly of a compute shader, with `%void`, `%uint` and `%one` declared.
+pub fn module_text(declarations: &str, body: &str) -> String {
+    format!(
+        "OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main \"main\"
+        %void = OpTypeVoid
+        %function = OpTypeFunction %void
+        %uint = OpTypeInt 32 0
+        %one = OpConstant %uint 1
+        {declarations}
+        %main = OpFunction %void None %function
+        %entry = OpLabel
+        {body}
+        OpReturn
+        OpFunctionEnd"
+    )
+}

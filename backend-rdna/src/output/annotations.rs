@@ -10,6 +10,8 @@ use rdnac_nir::Shader;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
+const MAX_QUOTED: usize = 200;
+
 #[derive(Serialize)]
 pub struct Annotations {
     /// In the order of the code.
@@ -30,6 +32,8 @@ pub struct Note {
 pub struct Source {
     pub file: String,
     pub line: u32,
+    /// The line itself, if the module has it.
+    pub text: Option<String>,
 }
 
 /// The counts include those of inner loops.
@@ -88,12 +92,22 @@ impl Annotations {
         let note = |line: &&Line| {
             let (index, live_vgprs) = origins.0[line.source as usize];
             let place = shader.lines[index as usize];
-            let source = (place.number > 0)
-                .then(|| Source { file: shader.files[place.file as usize].clone(), line: place.number });
+            let source = (place.number > 0).then(|| Source {
+                file: shader.files[place.file as usize].clone(),
+                line: place.number,
+                text: None,
+            });
             Note { text: super::listing::text(line).to_string(), live_vgprs, source }
         };
         let instructions: Vec<_> = lines.iter().map(note).collect();
         Self { loops: loops(code, &lines, &instructions), occupancy: occupancy(&lines, launch, target), instructions }
+    }
+
+    /// Fills in the text of each source line, or the start of a long one.
+    pub fn quote<'a>(&mut self, line_of: impl Fn(&str, u32) -> Option<&'a str>) {
+        for source in self.instructions.iter_mut().filter_map(|note| note.source.as_mut()) {
+            source.text = line_of(&source.file, source.line).map(|text| text.chars().take(MAX_QUOTED).collect());
+        }
     }
 }
 

@@ -42,7 +42,8 @@ impl Display for Listing<'_> {
                     continue;
                 };
                 if let Some(new) = note.source.as_ref().filter(|&new| source != Some(new)) {
-                    writeln!(f, "; {}:{}", new.file.escape_debug(), new.line)?;
+                    let text = new.text.iter().map(|text| format!(": {}", text.replace(char::is_control, " ")));
+                    writeln!(f, "; {}:{}{}", new.file.escape_debug(), new.line, text.format(""))?;
                     source = Some(new);
                 }
                 writeln!(f, "\t{:71} ; {:3} live", note.text, note.live_vgprs)?;

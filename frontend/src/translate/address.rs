@@ -7,7 +7,7 @@ use super::Translator;
 use super::pointer::{Pointer, Space};
 use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
-use crate::module::Inst;
+use crate::inst::Inst;
 use crate::types::{Kind, PointerType, Type};
 use rdnac_nir::{Flags, Op, Src};
 use rspirv::spirv::{Op as Spv, StorageClass};

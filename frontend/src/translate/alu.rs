@@ -3,7 +3,7 @@
 use super::Translator;
 use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
-use crate::module::Inst;
+use crate::inst::Inst;
 use rdnac_nir::op::Props;
 use rdnac_nir::{Flags, Instr, Op, Src};
 use rspirv::spirv::{FPFastMathMode, FPRoundingMode, Op as Spv};
@@ -175,7 +175,7 @@ impl<'b> Translator<'b> {
         let (src, ty) = (self.src(inst, 2)?, self.ty(inst.word(0)?)?);
         let sizes = [(self.b.bits(src), src.lanes()), (ty.bits(), ty.lanes())]
             .map(|(bits, lanes)| usize::from(bits / 8) * lanes);
-        if sizes[0] != sizes[1] || sizes[0] == 0 {
+        if sizes[0] != sizes[1] || sizes[0] == 0 || !ty.is_leaf() {
             return Err(invalid!("%{} is a bit cast between types of different sizes", inst.word(1)?));
         }
         self.b.flags = Flags::empty();
@@ -229,7 +229,7 @@ impl<'b> Translator<'b> {
 
     pub(super) fn dot(&mut self, a: Src, b: Src) -> Result<Src> {
         match a.lanes() {
-            lanes if lanes != b.lanes() => Err(invalid!("a dot product of vectors of different sizes")),
+            lanes if lanes != b.lanes() || lanes > 4 => Err(invalid!("a dot product of vectors of different sizes")),
             1 => Ok(self.b.fmul(a, b)),
             lanes => Ok(self.b.alu(Op::Fdot2.with_lanes(lanes), &[a, b])),
         }
@@ -246,11 +246,11 @@ impl<'b> Translator<'b> {
             (Op::Ball2, Op::Ieq) => Op::BallIequal2,
             (Op::Bany2, Op::Fneu) => Op::BanyFnequal2,
             (Op::Bany2, Op::Ine) => Op::BanyInequal2,
-            _ => return self.b.alu(reduction.with_lanes(src.lanes()), &[src]),
+            _ => return self.b.alu(reduction.with_lanes(src.lanes().min(4)), &[src]),
         };
         self.b.flags = compared.flags;
         let operands = [0, 1].map(|i| self.b.src(src.value(), i).select(src.scalars().map(|lane| lane.swizzle(0))));
-        self.b.alu(fused.with_lanes(src.lanes()), &operands)
+        self.b.alu(fused.with_lanes(src.lanes().min(4)), &operands)
     }
 
     fn pair(&mut self, inst: Inst, low: Op, high: Op) -> Result<bool> {

@@ -3,7 +3,8 @@
 use super::Translator;
 use super::value::Val;
 use crate::error::{Result, invalid};
-use crate::module::Inst;
+use crate::inst::Inst;
+use crate::types::Type;
 use rdnac_nir::{Flags, Op, Src};
 use rspirv::spirv::Op as Spv;
 use smallvec::SmallVec;
@@ -27,7 +28,7 @@ impl<'b> Translator<'b> {
             Spv::CompositeConstruct => self.parts(inst.rest(2).len() as u32, |t, i| t.operand(inst, 2 + i as usize))?,
             Spv::CompositeInsert => {
                 let (part, whole) = (self.operand(inst, 2)?, self.operand(inst, 3)?);
-                self.insert(whole, inst.rest(4), part)?
+                self.insert(self.ty(inst.word(0)?)?, whole, inst.rest(4), part)?
             }
             Spv::VectorShuffle => {
                 let all: Lanes = self.src(inst, 2)?.scalars().chain(self.src(inst, 3)?.scalars()).collect();
@@ -53,7 +54,7 @@ impl<'b> Translator<'b> {
             }
             Spv::Select => {
                 let (condition, then, otherwise) = (self.src(inst, 2)?, self.operand(inst, 3)?, self.operand(inst, 4)?);
-                self.select(condition, then, otherwise)?
+                self.select(self.ty(inst.word(0)?)?, condition, then, otherwise)?
             }
             Spv::CopyObject | Spv::CopyLogical | Spv::ExpectKHR => self.operand(inst, 2)?,
             Spv::Undef => self.filled(self.ty(inst.word(0)?)?, false)?,
@@ -83,12 +84,13 @@ impl<'b> Translator<'b> {
         self.vector(&parts.iter().map(|part| part.leaf()).collect::<Result<Lanes>>()?)
     }
 
-    fn insert(&mut self, whole: Val<'b>, path: &[u32], new: Val<'b>) -> Result<Val<'b>> {
+    fn insert(&mut self, ty: &Type, whole: Val<'b>, path: &[u32], new: Val<'b>) -> Result<Val<'b>> {
         let Some((&index, path)) = path.split_first() else { return Ok(new) };
         let old = whole.part(index)?;
         if let Val::Parts(parts) = whole {
+            self.spend(parts.len())?;
             let parts = self.arena.alloc_slice_copy(parts);
-            parts[index as usize] = self.insert(old, path, new)?;
+            parts[index as usize] = self.insert(ty.part(index)?, old, path, new)?;
             return Ok(Val::Parts(parts));
         }
         let mut lanes: Lanes = whole.leaf()?.scalars().map(|lane| self.b.resolve(lane)).collect();
@@ -96,11 +98,10 @@ impl<'b> Translator<'b> {
         self.vector(&lanes).map(Val::Leaf)
     }
 
-    fn select(&mut self, condition: Src, then: Val<'b>, otherwise: Val<'b>) -> Result<Val<'b>> {
+    fn select(&mut self, ty: &Type, condition: Src, then: Val<'b>, otherwise: Val<'b>) -> Result<Val<'b>> {
         match then {
-            Val::Parts(parts) => {
-                self.parts(parts.len() as u32, |t, i| t.select(condition, then.part(i)?, otherwise.part(i)?))
-            }
+            Val::Parts(parts) => self
+                .parts(parts.len() as u32, |t, i| t.select(ty.part(i)?, condition, then.part(i)?, otherwise.part(i)?)),
             _ => {
                 let (then, otherwise) = (self.as_leaf(then)?, self.as_leaf(otherwise)?);
                 Ok(Val::Leaf(self.b.bcsel(condition, then, otherwise)))

@@ -6,15 +6,20 @@
 use super::Translator;
 use super::pointer::Pointer;
 use super::value::{Def, Val};
+use super::verify::within_word_limit;
 use crate::error::{Result, invalid, within_limit};
+use crate::inst::{Id, Inst};
 use crate::limits;
-use crate::module::{Block, Id, Inst};
+use crate::module::Block;
 use rdnac_nir::op::index::unroll;
 use rdnac_nir::{Instr, Op, Shader, Src, Value};
 use rspirv::spirv::{LoopControl, Op as Spv};
 
 /// Stands for the end of the current function. No label has id 0.
 const RETURN: Id = 0;
+
+/// Enough to recurse through the deepest type.
+const STACK_FOR_A_BLOCK: usize = 512 << 10;
 
 /// Where translation goes after a branch or a construct.
 pub enum Next {
@@ -29,10 +34,11 @@ struct Target {
     label: Id,
     marker: Value,
     breaks: u32,
+    /// What [`Flow::innermost`] had for this label before.
+    hidden: u32,
 }
 
 struct Call<'b> {
-    function: Id,
     /// Distinguishes this call from the function's others.
     serial: u32,
     result: Option<Pointer<'b>>,
@@ -42,6 +48,8 @@ pub struct Flow<'b> {
     targets: Vec<Target>,
     calls: Vec<Call<'b>>,
     call_count: u32,
+    /// For each label, one more than the index of its innermost target, or 0.
+    innermost: Vec<u32>,
     /// For each label, the call that last entered it.
     entered: Vec<u32>,
     loop_depth: u32,
@@ -50,13 +58,28 @@ pub struct Flow<'b> {
 
 impl Flow<'_> {
     pub fn new(bound: usize) -> Self {
-        Flow { targets: vec![], calls: vec![], call_count: 0, entered: vec![0; bound], loop_depth: 0, depth: 0 }
+        let (innermost, entered) = (vec![0; bound], vec![0; bound]);
+        Flow { targets: vec![], calls: vec![], call_count: 0, innermost, entered, loop_depth: 0, depth: 0 }
     }
 
     /// The innermost target with this label. The current function's end hides its callers' targets.
     fn target(&self, label: Id) -> Option<usize> {
-        let found = self.targets.iter().rposition(|target| target.label == label || target.label == RETURN);
-        found.filter(|&found| self.targets[found].label == label)
+        let found = *self.innermost.get(label as usize)?;
+        found.checked_sub(1).filter(|_| found >= self.innermost[RETURN as usize]).map(|index| index as usize)
+    }
+
+    fn push_target(&mut self, label: Id, marker: Value) -> Result<()> {
+        let innermost = self.innermost.get_mut(label as usize).ok_or_else(|| invalid!("%{label} is not a block"))?;
+        let hidden = std::mem::replace(innermost, self.targets.len() as u32 + 1);
+        self.targets.push(Target { label, marker, breaks: 0, hidden });
+        Ok(())
+    }
+
+    /// Says whether anything broke out of it.
+    fn pop_target(&mut self) -> bool {
+        let target = self.targets.pop().expect("constructs nest");
+        self.innermost[target.label as usize] = target.hidden;
+        target.breaks > 0
     }
 
     pub fn is_target(&self, label: Id) -> bool {
@@ -74,17 +97,17 @@ pub fn drop_unused_blocks(shader: &mut Shader) {
 impl<'b> Translator<'b> {
     /// Says whether the entry point can return.
     pub(super) fn entry_function(&mut self) -> Result<bool> {
+        within_word_limit(self.module.function(self.entry.function)?.inlined_words)?;
         self.inline(self.entry.function, &[]).map(|(returns, _)| returns)
     }
 
     pub(super) fn call(&mut self, inst: Inst<'b>) -> Result<()> {
         // Code after a call that never returns must still be well formed, so such a call seems optional.
-        let start = self.b.body.len();
+        let (always, start) = (self.b.bool(true), self.b.marker(Op::Undef));
         let (returns, result) = self.inline(inst.word(2)?, inst.rest(3))?;
         if !returns {
-            let always = self.b.bool(true);
-            let guard = self.b.add(Instr::effect(Op::If), &[always]);
-            self.b.body.insert(start, guard);
+            self.b[start].op = Op::If;
+            self.b.set_srcs(start, &[always]);
             self.b.marker(Op::Else);
             self.b.marker(Op::EndIf);
         }
@@ -95,9 +118,7 @@ impl<'b> Translator<'b> {
 
     fn inline(&mut self, id: Id, arguments: &[Id]) -> Result<(bool, Option<Pointer<'b>>)> {
         let function = self.module.function(id)?;
-        if self.flow.calls.iter().any(|call| call.function == id) {
-            return Err(invalid!("function %{id} is recursive"));
-        }
+        self.flow.call_count += 1;
         let entry = function.entry.filter(|_| arguments.len() == function.parameters.len());
         let entry = entry.ok_or_else(|| invalid!("function %{id} has no body, or the wrong number of arguments"))?;
         for (&parameter, &argument) in function.parameters.iter().zip(arguments) {
@@ -106,17 +127,16 @@ impl<'b> Translator<'b> {
         }
         let ty = self.ty(function.result_type)?;
         let result = (!matches!(ty.kind, crate::types::Kind::NoValue)).then(|| self.new_local(ty)).transpose()?;
-        self.flow.call_count += 1;
-        self.flow.calls.push(Call { function: id, serial: self.flow.call_count, result });
-        self.open_block(RETURN);
+        self.flow.calls.push(Call { serial: self.flow.call_count, result });
+        self.open_block(RETURN)?;
         let falls = self.region(Next::Block(entry), RETURN)?;
         self.flow.calls.pop();
         Ok((self.close_block(falls)?, result))
     }
 
-    pub(super) fn open_block(&mut self, label: Id) {
+    pub(super) fn open_block(&mut self, label: Id) -> Result<()> {
         let marker = self.b.marker(Op::Block);
-        self.flow.targets.push(Target { label, marker, breaks: 0 });
+        self.flow.push_target(label, marker)
     }
 
     /// Says whether the code after the block can be reached.
@@ -131,7 +151,7 @@ impl<'b> Translator<'b> {
         } else {
             self.b[marker].op = Op::Undef;
         }
-        self.flow.targets.pop();
+        self.flow.pop_target();
         Ok(used || falls)
     }
 
@@ -153,7 +173,7 @@ impl<'b> Translator<'b> {
             if std::mem::replace(&mut self.flow.entered[label as usize], serial) == serial {
                 return Err(invalid!("control flow is not structured at block %{label}"));
             }
-            next = stacker::maybe_grow(64 << 10, 1 << 20, || match block.merge {
+            next = stacker::maybe_grow(STACK_FOR_A_BLOCK, 8 * STACK_FOR_A_BLOCK, || match block.merge {
                 Some(merge) if merge.is(Spv::LoopMerge) => self.loop_construct(label, block, merge, stop),
                 _ => self.block(label, block, stop),
             })?;
@@ -186,17 +206,28 @@ impl<'b> Translator<'b> {
     }
 
     pub(super) fn set_phis(&mut self, from: Id, to: Id) -> Result<()> {
-        let block = self.module.block(to)?;
-        if !block.has_phis {
-            return Ok(());
-        }
-        for phi in block.body.clone().filter(|inst| inst.is(Spv::Phi)) {
-            let edge = phi.rest(2).chunks_exact(2).find(|edge| edge[1] == from);
-            let edge = edge.ok_or_else(|| invalid!("a phi in block %{to} has no value for block %{from}"))?;
-            let (local, value) = (self.phi_local(phi)?, self.typed(edge[0])?.1);
-            self.store(local, value)?;
+        for phi in self.module.block(to)?.phis.clone() {
+            if phi.is(Spv::Phi) {
+                let operand = self.phi_operand(phi, from);
+                let operand = operand.ok_or_else(|| invalid!("a phi in block %{to} has no value for block %{from}"))?;
+                let (local, value) = (self.phi_local(phi)?, self.typed(operand)?.1);
+                self.store(local, value)?;
+            }
+            self.spend(1)?;
         }
         Ok(())
+    }
+
+    fn phi_operand(&mut self, phi: Inst, from: Id) -> Option<Id> {
+        const MAX_SEARCHED: usize = 16;
+        let (id, edges) = (phi.word(1).ok()?, phi.rest(2).as_chunks().0);
+        if edges.len() <= MAX_SEARCHED {
+            return edges.iter().find_map(|&[value, block]| (block == from).then_some(value));
+        }
+        if !self.phi_operands.contains_key(&(id, from)) {
+            self.phi_operands.extend(edges.iter().map(|&[value, block]| ((id, block), value)));
+        }
+        self.phi_operands.get(&(id, from)).copied()
     }
 
     pub(super) fn phi(&mut self, inst: Inst<'b>) -> Result<()> {
@@ -213,11 +244,11 @@ impl<'b> Translator<'b> {
             _ => unroll::DEFAULT,
         };
         let marker = self.b.push(Instr::effect(Op::Loop).with_imm([hint]), &[]);
-        self.flow.targets.push(Target { label: exit, marker, breaks: 0 });
+        self.flow.push_target(exit, marker)?;
         self.flow.loop_depth += 1;
 
-        self.open_block(header);
-        self.open_block(continuing);
+        self.open_block(header)?;
+        self.open_block(continuing)?;
         let first = self.block(header, block, continuing)?;
         let falls = self.region(first, continuing)?;
         let mut repeats = self.close_block(falls)?;
@@ -229,7 +260,7 @@ impl<'b> Translator<'b> {
         self.flow.loop_depth -= 1;
         let exits = if repeats {
             self.b.marker(Op::EndLoop);
-            self.flow.targets.pop().is_some_and(|target| target.breaks > 0)
+            self.flow.pop_target()
         } else {
             (self.b[marker].op, self.b[marker].imm) = (Op::Block, [0; 4]);
             self.close_block(false)?
@@ -240,13 +271,10 @@ impl<'b> Translator<'b> {
     fn block(&mut self, label: Id, block: &Block<'b>, stop: Id) -> Result<Next> {
         for inst in block.body.clone() {
             self.instruction(inst)?;
-            within_limit(
-                "the number of instructions after inlining",
-                self.b.value_count() as u64,
-                limits::INSTRUCTIONS as u64,
-            )?;
+            self.verify(inst)?;
         }
         let end = block.terminator;
+        self.verify(end)?;
         match end.op()? {
             Spv::Branch => self.branch(label, end.word(0)?, stop),
             Spv::BranchConditional | Spv::Switch => {
@@ -254,7 +282,7 @@ impl<'b> Translator<'b> {
                     return self.selection(label, end, stop);
                 };
                 let merge = merge.word(0)?;
-                self.open_block(merge);
+                self.open_block(merge)?;
                 let next = self.selection(label, end, merge)?;
                 let falls = self.region(next, merge)?;
                 if self.close_block(falls)? { self.arrive(merge, stop) } else { Ok(Next::Gone) }
@@ -262,6 +290,7 @@ impl<'b> Translator<'b> {
             Spv::Kill | Spv::TerminateInvocation => {
                 let always = self.b.bool(true);
                 self.demote_if(always);
+                self.verify(end)?;
                 self.break_to(0)
             }
             op => {
@@ -293,6 +322,7 @@ impl<'b> Translator<'b> {
         }
         if self.only_discards(then) {
             self.demote_if(condition);
+            self.verify(self.module.block(then)?.terminator)?;
             return self.branch(label, otherwise, stop);
         }
         self.b.begin_if(condition);

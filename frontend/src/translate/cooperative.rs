@@ -6,7 +6,7 @@ use super::Translator;
 use super::pointer::{Pointer, Space};
 use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
-use crate::module::Inst;
+use crate::inst::Inst;
 use crate::types::{Kind, Type};
 use rdnac_nir::op::index::{Numeric, Product};
 use rdnac_nir::{Flags, Instr, Op, Src};

@@ -2,7 +2,7 @@
 
 use super::Translator;
 use crate::error::{Result, invalid, unsupported};
-use crate::module::Inst;
+use crate::inst::Inst;
 use rdnac_nir::{Builder, Flags, Op, Src};
 use rspirv::spirv::Op as Spv;
 

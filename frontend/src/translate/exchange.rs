@@ -3,7 +3,7 @@
 use super::Translator;
 use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
-use crate::module::Inst;
+use crate::inst::Inst;
 use rdnac_nir::op::index::{Combiner, unroll};
 use rdnac_nir::{Builder, Flags, Instr, Op, Src};
 use rspirv::spirv::{GroupOperation, Op as Spv};

@@ -4,7 +4,7 @@ use super::value::{Def, Val};
 use super::{SpecValue, Translator};
 use crate::decorations::Decorated;
 use crate::error::{Error, Result, invalid, unsupported, within_limit};
-use crate::module::Inst;
+use crate::inst::{Inst, debug_info};
 use crate::types::{Image, Kind, Member, PointerType, Type};
 use crate::{capabilities, limits};
 use rdnac_nir::op::Bits;
@@ -47,10 +47,14 @@ impl<'b> Translator<'b> {
                 }
                 _ => {}
             }
+            self.verify(inst)?;
         }
         // Modes may name constants, which follow them.
         for mode in modes {
             self.execution_mode(mode)?;
+        }
+        if self.b.info.stage != Stage::Compute {
+            self.b.info.workgroup_size = [1; 3];
         }
         self.choose_sizes(size_constant)
     }
@@ -77,7 +81,7 @@ impl<'b> Translator<'b> {
         let set = match inst.string(1).0.as_str() {
             "GLSL.std.450" => Def::GlslSet,
             "SPV_AMD_shader_trinary_minmax" => Def::TrinarySet,
-            "NonSemantic.Shader.DebugInfo.100" => Def::DebugInfoSet,
+            name if name.starts_with(debug_info::SET) => Def::DebugInfoSet,
             "OpenCL.DebugInfo.100" | "DebugInfo" => Def::IgnoredSet,
             name if name.starts_with("NonSemantic.") => Def::IgnoredSet,
             name => return Err(unsupported!("extended instruction set {name}")),

@@ -5,7 +5,7 @@ use super::memory::settled;
 use super::pointer::{Pointer, Space};
 use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
-use crate::module::Inst;
+use crate::inst::Inst;
 use crate::types::Image;
 use rdnac_nir::op::index::{Dim, tex};
 use rdnac_nir::{Flags, Instr, Op, Src};

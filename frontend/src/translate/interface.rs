@@ -83,12 +83,18 @@ impl Flattener {
         if ty.elements > 4 * slot::COUNT {
             return Err(invalid!("an input or output has {} components", ty.elements));
         }
+        if ty.elements == 0 {
+            return Ok(());
+        }
         self.next_location = decorated.location.or(self.next_location);
         template.flat |= decorated.flat;
         template.linear |= decorated.no_perspective;
         template.invariant |= decorated.invariant;
         if decorated.sample || decorated.centroid {
             template.at = if decorated.sample { At::Sample } else { At::Centroid };
+        }
+        if ty.is_leaf() && ty.bits() < 16 && decorated.built_in.is_none() {
+            return Err(invalid!("an input or output is a Boolean, or has 8 bits"));
         }
         let scalar = |place: Place| {
             let numeric = ty.innermost().numeric();
@@ -145,6 +151,9 @@ impl Flattener {
 
 impl<'b> Translator<'b> {
     fn flatten(&self, ty: &Type, decorated: &Decorated, is_output: bool) -> Result<&'b [Input]> {
+        if self.b.info.stage == Stage::Compute && (is_output || decorated.built_in.is_none()) {
+            return Err(invalid!("a compute shader has no outputs, and only built-in inputs"));
+        }
         let mut flattener = Flattener { scalars: vec![], next_location: None, is_output };
         let place = Place::Slot { slot: 0, component: 0 };
         let template = Input {

@@ -3,7 +3,7 @@
 use super::Translator;
 use super::value::Val;
 use crate::error::{Result, invalid};
-use crate::module::Inst;
+use crate::inst::Inst;
 use rdnac_nir::op::index::Numeric;
 use rdnac_nir::{Op, Src};
 use rspirv::spirv::Op as Spv;

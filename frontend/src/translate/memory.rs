@@ -4,8 +4,8 @@ use super::Translator;
 use super::pointer::{Pointer, Space};
 use super::value::Val;
 use crate::error::{Result, invalid, within_limit};
+use crate::inst::Inst;
 use crate::limits;
-use crate::module::Inst;
 use crate::types::Kind;
 use rdnac_nir::op::index::Part;
 use rdnac_nir::{Flags, Instr, Op, Src};
@@ -120,6 +120,7 @@ impl<'b> Translator<'b> {
         let ty = pointer.ty;
         if !ty.is_leaf() || Self::is_scattered(&pointer) {
             let pointer = self.open_buffer(pointer);
+            self.spend(ty.part_count() as usize)?;
             for i in 0..ty.part_count() {
                 let part = self.part_pointer(pointer, i)?;
                 self.store(part, value.part(i)?)?;

@@ -20,10 +20,12 @@ mod switch;
 mod synchronization;
 mod trinary;
 mod value;
+mod verify;
 
 use crate::decorations::Decorations;
-use crate::error::{Result, unsupported};
-use crate::module::{EntryPoint, Id, Inst, Module};
+use crate::error::{Result, invalid, unsupported};
+use crate::inst::{Id, Inst, debug_info};
+use crate::module::{EntryPoint, Module};
 use bumpalo::Bump;
 use rdnac_nir::pipeline::State;
 use rdnac_nir::{Builder, Flags, Info, Shader, SourceLine, Stage};
@@ -71,6 +73,11 @@ struct Translator<'b> {
     outputs: Vec<interface::Output<'b>>,
     /// The local that stands for each phi.
     phis: FxHashMap<Id, pointer::Pointer<'b>>,
+    /// The operands of phis that have too many to search, by phi and predecessor.
+    phi_operands: FxHashMap<(Id, Id), Id>,
+    /// How many values have been verified, and how many words have been spent.
+    verified: usize,
+    words: u64,
     /// Float restrictions that execution modes set, for 16, 32 and 64 bits.
     float_defaults: [Flags; 3],
     /// Given to each access through a descriptor.
@@ -106,6 +113,9 @@ impl Module<'_> {
             flow: control_flow::Flow::new(self.bound),
             outputs: vec![],
             phis: FxHashMap::default(),
+            phi_operands: FxHashMap::default(),
+            verified: 0,
+            words: 0,
             float_defaults: Default::default(),
             descriptor_flags: Flags::empty(),
             any_image_flags: Flags::empty(),
@@ -127,6 +137,9 @@ impl Module<'_> {
         }
         let Translator { state, spec_ids, .. } = translator;
         control_flow::drop_unused_blocks(&mut shader);
+        rdnac_nir::validate_flow(&shader).map_err(|error| {
+            invalid!("control flow is not structured, or an id is used where it may be undefined ({})", error.problem)
+        })?;
         Ok(Translated { shader, state, spec_ids })
     }
 }
@@ -134,7 +147,7 @@ impl Module<'_> {
 impl<'b> Translator<'b> {
     /// An instruction inside a block, or the operation of an `OpSpecConstantOp`.
     fn instruction(&mut self, inst: Inst<'b>) -> Result<()> {
-        let Ok(op) = inst.op() else { return self.mixed_float_dot_product(inst) };
+        let Some(op) = inst.known_op() else { return self.mixed_float_dot_product(inst) };
         match op {
             Spv::Load | Spv::Store | Spv::CopyMemory | Spv::ArrayLength => self.memory(op, inst),
             Spv::AccessChain | Spv::InBoundsAccessChain => self.access_chain(inst, false),
@@ -174,15 +187,13 @@ impl<'b> Translator<'b> {
     }
 
     fn extended(&mut self, inst: Inst<'b>) -> Result<()> {
-        const DEBUG_SOURCE: u32 = 35;
-        const DEBUG_LINE: u32 = 103;
         match (self.def(inst.word(2)?)?, inst.word(3)?) {
             (Def::GlslSet, _) => self.glsl(inst),
             (Def::TrinarySet, _) => self.trinary(inst),
-            (Def::DebugInfoSet, DEBUG_SOURCE) => self.define(inst.word(1)?, self.def(inst.word(4)?)?),
-            (Def::DebugInfoSet, DEBUG_LINE) => self.set_line(inst.word(4)?, self.constant(inst.word(5)?)?),
+            (Def::DebugInfoSet, debug_info::SOURCE) => self.define(inst.word(1)?, self.def(inst.word(4)?)?),
+            (Def::DebugInfoSet, debug_info::LINE) => self.set_line(inst.word(4)?, self.constant(inst.word(5)?)?),
             (Def::DebugInfoSet | Def::IgnoredSet, _) => Ok(()),
-            _ => Err(crate::error::invalid!("OpExtInst names no instruction set")),
+            _ => Err(invalid!("OpExtInst names no instruction set")),
         }
     }
 

@@ -2,11 +2,11 @@
 
 use super::Translator;
 use super::interface::Input;
-use super::value::Val;
+use super::value::{Def, Val};
 use crate::decorations::Decorated;
 use crate::error::{Result, invalid, unsupported, within_limit};
+use crate::inst::Inst;
 use crate::limits;
-use crate::module::Inst;
 use crate::types::{Image, Kind, PointerType, Type};
 use rdnac_nir::op::index::{Dim, Numeric, Part};
 use rdnac_nir::pipeline::{Binding, DescriptorType, MAX_SETS, UNSIZED_ARRAY_DESCRIPTORS};
@@ -143,7 +143,7 @@ impl<'b> Translator<'b> {
         {
             return self.variable(inst);
         }
-        self.define(id, super::value::Def::Variable(self.arena.alloc(inst)))
+        self.define(id, Def::Variable(self.arena.alloc(inst)))
     }
 
     /// Gives a variable its storage.
@@ -155,7 +155,6 @@ impl<'b> Translator<'b> {
             StorageClass::Input => self.declare_input(ty, &decorated)?,
             StorageClass::Output => self.declare_output(ty, &decorated)?,
             StorageClass::PushConstant => Pointer::new(Space::PushConstant, ty),
-
             StorageClass::Workgroup => {
                 let (is_laid_out, used) = (self.shared_is_laid_out, self.b.info.shared_bytes);
                 let (offset, bytes) = match is_laid_out {
@@ -172,13 +171,17 @@ impl<'b> Translator<'b> {
                 }
             }
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
-                let binding = decorated.binding.ok_or_else(|| invalid!("resource %{id} has no Binding"))?;
+                let binding = decorated.binding.filter(|&it| self.state.layout.contains_key(&(decorated.set, it)));
+                let binding = binding.ok_or_else(|| invalid!("resource %{id} has no Binding, or is not global"))?;
                 let space = Space::Binding { set: decorated.set, binding, kind: descriptor_type(class, ty) };
                 Pointer { flags: access_flags(&decorated) | self.descriptor_flags, ..Pointer::new(space, ty) }
             }
             _ => return Err(unsupported!("storage class {class:?}")),
         };
         if inst.operands.len() > 3 && class != StorageClass::Workgroup {
+            if matches!(self.def(inst.word(3)?)?, Def::Variable(other) if other.operands.len() > 3) {
+                return Err(invalid!("the initializer of %{id} needs an initializer itself"));
+            }
             let initial = self.operand(inst, 3)?;
             self.store(pointer, initial)?;
         }
@@ -190,6 +193,7 @@ impl<'b> Translator<'b> {
         if matches!(ty.kind, Kind::Pointer(_)) && ty.elements == 0 {
             return Err(unsupported!("a variable pointer to private memory"));
         }
+        self.spend(ty.elements as usize)?;
         let index = self.b.locals.len() as u32;
         self.b.locals.push(Local { elements: ty.elements, bits: ty.bits(), mixed: ty.bit_range.0 != ty.bit_range.1 });
         Ok(Pointer::new(Space::Local(index), ty))

@@ -2,7 +2,7 @@
 
 use super::Translator;
 use crate::error::{Result, invalid};
-use crate::module::Inst;
+use crate::inst::Inst;
 use rdnac_nir::op::index::{Combiner, Numeric};
 use rdnac_nir::{Flags, Instr, Op, Src};
 use rspirv::spirv::{GroupOperation, Op as Spv};
@@ -31,7 +31,7 @@ impl<'b> Translator<'b> {
             Spv::ReadClockKHR => {
                 let scope = self.scope(inst, 2)?;
                 let time = self.b.emit(Instr::new(Op::Clock, 32, 2).with_imm([scope as u32]), &[]);
-                self.b.bitcast(time, self.ty(inst.word(0)?)?.bits())
+                self.b.bitcast(time, self.ty(inst.word(0)?)?.bits().max(32))
             }
             Spv::GroupNonUniformAllEqual | Spv::SubgroupAllEqualKHR => {
                 let (ty, value) = self.typed(inst.word(first)?)?;

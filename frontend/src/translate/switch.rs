@@ -3,7 +3,7 @@
 use super::Translator;
 use super::control_flow::Next;
 use crate::error::{Result, invalid};
-use crate::module::{Id, Inst};
+use crate::inst::{Id, Inst};
 use rdnac_nir::{Flags, Op, Src};
 use rspirv::spirv::Op as Spv;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -27,6 +27,9 @@ impl<'b> Translator<'b> {
     pub(super) fn switch(&mut self, header: Id, inst: Inst<'b>, merge: Id) -> Result<Next> {
         self.b.flags = Flags::empty();
         let (selector, default) = (self.src(inst, 0)?.lane(0), inst.word(1)?);
+        if self.b.bits(selector) == 1 {
+            return Err(invalid!("the switch in block %{header} needs an integer"));
+        }
         let pairs = self.case_labels(inst);
         if let Some(known) = self.b.as_constant(selector) {
             let taken = pairs.iter().find(|&&(value, _)| value == known.value).map_or(default, |&(_, label)| label);
@@ -92,11 +95,14 @@ impl<'b> Translator<'b> {
     }
 
     fn successors(&self, label: Id) -> Result<Vec<Id>> {
-        let end = self.module.block(label)?.terminator;
+        let (end, merge) = self.module.block(label).map(|block| (block.terminator, block.merge))?;
+        // Nothing in an inner switch can go on to one of our cases. Looking there would make nesting quadratic.
+        if let Some(merge) = merge.filter(|_| end.is(Spv::Switch)) {
+            return Ok(vec![merge.word(0)?]);
+        }
         Ok(match end.op()? {
             Spv::Branch => vec![end.word(0)?],
             Spv::BranchConditional => vec![end.word(1)?, end.word(2)?],
-            Spv::Switch => self.case_labels(end).into_iter().map(|(_, label)| label).chain([end.word(1)?]).collect(),
             _ => vec![],
         })
     }
@@ -117,7 +123,7 @@ impl<'b> Translator<'b> {
     fn chain(&mut self, switch: &Switch, chain: &[usize]) -> Result<bool> {
         let label = |case: usize| switch.cases[case].label;
         for &case in chain[1..].iter().rev() {
-            self.open_block(label(case));
+            self.open_block(label(case))?;
         }
         // The default goes last, when no other case is left but the first.
         let default = chain[1..].iter().filter(|&&case| case == 0);

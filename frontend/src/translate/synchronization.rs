@@ -4,7 +4,7 @@ use super::Translator;
 use super::pointer::Space;
 use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
-use crate::module::Inst;
+use crate::inst::Inst;
 use rdnac_nir::op::index::{Atomic, Scope, semantics};
 use rdnac_nir::{Flags, Instr, Op, Src};
 use rspirv::spirv::{self, MemorySemantics, Op as Spv};

@@ -2,7 +2,7 @@
 
 use super::Translator;
 use crate::error::{Result, invalid};
-use crate::module::Inst;
+use crate::inst::Inst;
 use rdnac_nir::Op;
 
 impl Translator<'_> {

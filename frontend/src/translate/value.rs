@@ -3,8 +3,8 @@
 use super::Translator;
 use super::pointer::Pointer;
 use crate::error::{Result, invalid, unsupported, within_limit};
+use crate::inst::{Id, Inst};
 use crate::limits;
-use crate::module::{Id, Inst};
 use crate::types::{Kind, Type};
 use rdnac_nir::Src;
 
@@ -64,9 +64,14 @@ impl<'b> Translator<'b> {
     #[inline]
     pub(super) fn result(&mut self, inst: Inst, value: Val<'b>) -> Result<()> {
         let (ty, id) = (self.ty(inst.word(0)?)?, inst.word(1)?);
-        if let Val::Leaf(src) = value
-            && (!ty.is_leaf() || src.lanes() != ty.lanes() || self.b.bits(src) != ty.bits())
-        {
+        let fits = match value {
+            Val::Leaf(src) => {
+                ty.is_leaf() && ty.lanes() > 0 && src.lanes() == ty.lanes() && self.b.bits(src) == ty.bits()
+            }
+            Val::Parts(parts) => !ty.is_leaf() && parts.len() == ty.part_count() as usize,
+            Val::Pointer(_) => matches!(ty.kind, Kind::Pointer(_)),
+        };
+        if !fits {
             return Err(invalid!("%{id} does not have the type that it declares"));
         }
         self.define(id, Def::Value(ty, value))
@@ -135,6 +140,7 @@ impl<'b> Translator<'b> {
         mut part: impl FnMut(&mut Self, u32) -> Result<Val<'b>>,
     ) -> Result<Val<'b>> {
         within_limit("the number of scalars in a value", count.into(), limits::ELEMENTS.into())?;
+        self.spend(count as usize)?;
         let mut parts = bumpalo::collections::Vec::with_capacity_in(count as usize, self.arena);
         for i in 0..count {
             parts.push(part(self, i)?);

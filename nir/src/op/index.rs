@@ -15,7 +15,7 @@ macro_rules! index_enums {
 
         impl From<u32> for $name {
             fn from(index: u32) -> Self {
-                Self::from_repr(index).expect(concat!("the validator checks each ", stringify!($name)))
+                Self::from_repr(index).expect(concat!("an index is a ", stringify!($name)))
             }
         }
     )*};

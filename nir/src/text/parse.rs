@@ -154,8 +154,10 @@ impl<'a> Parser<'a> {
         for item in list(text) {
             let (name, value) = item.split_once('=').ok_or(format!("expected `name=value`, not `{item}`"))?;
             let at = names.iter().position(|&known| known == name).ok_or(format!("unknown index `{name}`"))?;
-            instr.imm[at] = match index::value_names(name).iter().position(|&known| known == value) {
+            let values = index::value_names(name);
+            instr.imm[at] = match values.iter().position(|&known| known == value) {
                 Some(position) => position as u32,
+                None if !values.is_empty() => return Err(format!("`{name}` is one of {}", values.join(", "))),
                 None if value.starts_with('%') => self.named(value)?.as_u32(),
                 None => word(value)?,
             };

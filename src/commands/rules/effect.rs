@@ -1,6 +1,6 @@
-use crate::commands::batch::{self, Jobs};
-use crate::commands::report::{self, Html};
-use crate::commands::{CompileOptions, Status, inputs, output};
+use crate::commands::batch;
+use crate::commands::report::Html;
+use crate::commands::{Corpus, Status, output};
 use anyhow::Result;
 use itertools::{Itertools, chain};
 use rdnac::{Effect, Effects, Statistic};
@@ -19,9 +19,6 @@ const SHOWN: [Statistic; 6] =
     after_help = "Each figure is the total with the rule minus the total without it.\n\nExample:\n  rdnac rules effect shaders/ --only 'multiple_of_*'"
 )]
 pub struct Args {
-    /// Shaders, Fossilize archives (.foz), or folders of them
-    #[arg(required = true)]
-    paths: Vec<PathBuf>,
     /// Only the rules and fusions whose names match
     #[arg(long, value_name = "GLOB", default_value = "*")]
     only: String,
@@ -33,9 +30,7 @@ pub struct Args {
     #[command(flatten)]
     html: Html,
     #[command(flatten)]
-    jobs: Jobs,
-    #[command(flatten)]
-    compile: CompileOptions,
+    corpus: Corpus,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -47,9 +42,7 @@ enum Format {
 }
 
 pub fn run(args: Args) -> Result<Status> {
-    args.jobs.start()?;
-    let (compiler, files) = (args.compile.compiler()?, inputs::find(&args.paths)?);
-    report::keep_inputs(&[&args.output, &args.html.path], &args.paths)?;
+    let (compiler, files) = args.corpus.open(&[&args.output, &args.html.path])?;
     let mut effects = Effects::new(&compiler, &args.only);
     if args.html.path.is_some() {
         effects.keep_examples();

@@ -7,6 +7,7 @@ use wildmatch::WildMatch;
 
 /// List the rules in the order in which they are tried, then the backend's fusions
 #[derive(clap::Args)]
+#[command(after_help = "Example:\n  rdnac rules list 'fuse_*'")]
 pub struct Args {
     /// Only those whose names match
     #[arg(value_name = "GLOB", default_value = "*")]

@@ -8,6 +8,10 @@ use super::Status;
 
 /// List, prove and measure the rewrite rules
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  rdnac rules list 'fuse_*'
+  rdnac rules prove mine.rules
+  rdnac rules effect shaders/")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,

@@ -8,7 +8,7 @@ use super::interface::Interpolation;
 use super::pointer::Space;
 use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
-use crate::module::Inst;
+use crate::inst::Inst;
 use rdnac_nir::{Flags, Op, Src};
 use rspirv::spirv::GlslStd450Op as Glsl;
 use std::f64::consts::{LN_2, LOG2_E, PI};

@@ -9,8 +9,8 @@ pub fn translate(b: &mut Builder, op: Glsl, srcs: &[Src]) -> Option<Src> {
         // Vulkan leaves the rounding open. Toward zero is one instruction, and what Direct3D asks for.
         (Glsl::PackHalf2x16, 2) => b.alu(Op::PackHalfRtz, &[x.lane(0), x.lane(1)]),
         (Glsl::UnpackHalf2x16, 1) => b.vec_of(2, |b, i| b.alu([Op::UnpackHalfX, Op::UnpackHalfY][i], &[x])),
-        (Glsl::PackDouble2x32, 2) => b.bitcast(x, 64),
-        (Glsl::UnpackDouble2x32, 1) => b.bitcast(x, 32),
+        (Glsl::PackDouble2x32, 2) if b.bits(x) == 32 => b.bitcast(x, 64),
+        (Glsl::UnpackDouble2x32, 1) if b.bits(x) == 64 => b.bitcast(x, 32),
         (Glsl::PackSnorm4x8, 4) | (Glsl::PackSnorm2x16, 2) => pack_normalized(b, x, true),
         (Glsl::PackUnorm4x8, 4) | (Glsl::PackUnorm2x16, 2) => pack_normalized(b, x, false),
         (Glsl::UnpackSnorm4x8, 1) => unpack_normalized(b, x, 4, true),

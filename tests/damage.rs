@@ -1,0 +1,65 @@
+//! A damaged module gives code or an error that names its fault. It never gives a panic.
+
+mod common;
+#[path = "../benches/damage/damage.rs"]
+mod damage;
+
+use common::{Folder, compile, in_repository, module_text};
+use rdnac::Error;
+
+#[test]
+fn random_damage() {
+    for entry in std::fs::read_dir(in_repository("tests/shaders")).expect("the test shaders") {
+        let path = entry.expect("a test shader").path();
+        let words = rdnac_amber::toolchain::build_file(&path).expect("it builds");
+        for seed in 0..300 {
+            let error = compile(&damage::damaged(&words, seed)).err();
+            assert!(!matches!(error, Some(Error::Internal(_))), "{}, seed {seed}: {error:?}", path.display());
+        }
+    }
+}
+
+const DECLARATIONS: &str = "%bool = OpTypeBool
+    %pair = OpTypeVector %uint 2
+    %block = OpTypeStruct %uint
+    %to_block = OpTypePointer StorageBuffer %block
+    %to_uint = OpTypePointer StorageBuffer %uint
+    %to_input = OpTypePointer Input %uint
+    %to_local = OpTypePointer Function %uint
+    %index = OpVariable %to_input Input
+    OpDecorate %index BuiltIn LocalInvocationIndex
+    OpDecorate %local Binding 0";
+
+/// One for each kind of fault that fuzzing has found. `%x` is an integer and `%c` a Boolean, neither constant.
+const FAULTS: &[(&str, &str)] = &[
+    ("%y = OpIAdd %bool %c %c", "OpIAdd %"),
+    ("%y = OpSelect %uint %x %x %x", "OpSelect %"),
+    ("%y = OpAny %bool %x", "does not have the type"),
+    ("%y = OpCompositeConstruct %block %x %x", "does not have the type"),
+    ("%p = OpVariable %to_local Function\n%y = OpCopyObject %uint %p", "does not have the type"),
+    ("%y = OpBitcast %block %x", "bit cast"),
+    ("%local = OpVariable %to_block StorageBuffer", "not global"),
+    ("OpDemoteToHelperInvocation", "not allowed in this stage"),
+    ("%y = OpFunctionCall %void %main", "recursive"),
+    ("OpSelectionMerge %end None\nOpSwitch %c %end\n%end = OpLabel", "needs an integer"),
+    (
+        "OpSelectionMerge %end None
+        OpBranchConditional %c %then %end
+        %then = OpLabel
+        %y = OpIAdd %uint %x %x
+        OpBranch %end
+        %end = OpLabel
+        %z = OpIAdd %uint %y %y",
+        "used where it may be undefined",
+    ),
+];
+
+#[test]
+fn each_kind_of_fault_is_named() {
+    let folder = Folder::new();
+    for (fault, message) in FAULTS {
+        let body = format!("%x = OpLoad %uint %index\n%c = OpIEqual %bool %x %one\n{fault}");
+        folder.write("bad.spvasm", module_text(DECLARATIONS, &body));
+        folder.rdnac(&["compile", "bad.spvasm"]).refused(1, &["invalid SPIR-V", message]);
+    }
+}
