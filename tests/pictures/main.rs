@@ -17,7 +17,7 @@ use scene::{SIZE, Stage, VARIANTS};
 use std::path::{Path, PathBuf};
 use vulkan::Painter;
 
-/// Two pixels agree if no channel differs by more than this, out of 255. Lavapipe filters with 8-bit weights.
+/// Two pixels agree if no channel differs by more than this, out of 255.
 const TOLERANCE: u8 = 4;
 /// So many may disagree, since a comparison or an edge can fall either way.
 const STRAY_PIXELS: usize = (SIZE * SIZE / 100) as usize;
@@ -28,7 +28,10 @@ const PARTNERS: usize = 2;
 
 /// The emulator's picture, unless it is blank or the scene is beyond what the shaders expect.
 fn emulate(folder: &Folder) -> Option<Vec<u8>> {
-    let run = folder.run("timeout", &["30", env!("CARGO_BIN_EXE_rdnac"), "run", "scene.amber", "--png", "scene.png"]);
+    let run = folder.run("timeout", &["10", env!("CARGO_BIN_EXE_rdnac"), "run", "scene.amber", "--png", "scene.png"]);
+    if run.status != 0 {
+        eprintln!("left out, with status {}: {}", run.status, run.stdout.lines().next().unwrap_or("too slow"));
+    }
     let file = (run.status == 0).then(|| folder.read("scene.png"))?;
     let mut pixels = vec![0; (4 * SIZE * SIZE) as usize];
     png::Decoder::new(std::io::Cursor::new(file))
@@ -38,8 +41,8 @@ fn emulate(folder: &Folder) -> Option<Vec<u8>> {
     (pixels.chunks(4).filter(|pixel| pixel[..3] != [0; 3]).count() >= FEWEST_COLORED).then_some(pixels)
 }
 
-/// How many pixels disagree, in the first variant of the scene that draws something.
-fn compare(painter: &mut Painter, vertex: &Stage, fragment: &Stage) -> Option<usize> {
+/// The pixels that disagree, in the first variant of the scene that draws something.
+fn compare(painter: &mut Painter, vertex: &Stage, fragment: &Stage) -> Option<Vec<String>> {
     let folder = Folder::new();
     let ours = (0..VARIANTS).find_map(|variant| {
         folder.write("scene.amber", scene::script(vertex, fragment, variant));
@@ -47,8 +50,10 @@ fn compare(painter: &mut Painter, vertex: &Stage, fragment: &Stage) -> Option<us
     })?;
     let (outcome, pictures) = Script::read(folder.path("scene.amber")).expect("it has run").run_and_capture(painter);
     assert!(matches!(outcome, Outcome::Passed), "{outcome:?}");
-    let differ = |(a, b): &(&[u8], &[u8])| a.iter().zip(*b).any(|(a, &b)| a.abs_diff(b) > TOLERANCE);
-    Some(ours.chunks(4).zip(pictures[0].rgba8().chunks(4)).filter(differ).count())
+    let (theirs, differ) = (pictures[0].rgba8(), |(a, b): (&u8, &u8)| a.abs_diff(*b) > TOLERANCE);
+    let pixels = (0..).zip(ours.chunks(4).zip(theirs.chunks(4)));
+    let strays = pixels.filter(|(_, (a, b))| a.iter().zip(*b).any(differ));
+    Some(strays.map(|(at, (a, b))| format!("({}, {}) is {a:?}, not {b:?}", at % SIZE, at / SIZE)).collect())
 }
 
 /// Compares the pairs of `*.vert.spv` and `*.frag.spv` under a folder, and counts those that match and differ.
@@ -70,8 +75,9 @@ fn compare_folder(root: &Path) -> [usize; 2] {
         let drawn =
             partners.iter().take(PARTNERS).find_map(|vertex| Some((vertex, compare(&mut painter, vertex, fragment)?)));
         if let Some((vertex, strays)) = drawn {
-            counts[usize::from(strays > STRAY_PIXELS)] += 1;
-            eprintln!("{} with {}: {strays} pixels differ", fragment.path.display(), vertex.path.display());
+            counts[usize::from(strays.len() > STRAY_PIXELS)] += 1;
+            eprintln!("{} with {}: {} pixels differ", fragment.path.display(), vertex.path.display(), strays.len());
+            strays.iter().take(2 * STRAY_PIXELS).for_each(|stray| eprintln!("    {stray}"));
         }
     }
     eprintln!("{} match, {} differ, of {} fragment shaders that fit a scene", counts[0], counts[1], fragments.len());

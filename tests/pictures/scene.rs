@@ -104,8 +104,9 @@ pub fn script(vertex: &Stage, fragment: &Stage, variant: u32) -> String {
     };
     text += &format!("BUFFER data DATA_TYPE float DATA {} END\n", floats(4096));
     text += &format!("BUFFER constants DATA_TYPE float DATA {} END\n", floats(32));
-    let texels = list((0..256).map(|i| (64.0 + 191.0 * noise(i)) as u8));
-    text += &format!("IMAGE image FORMAT R8G8B8A8_UNORM DIM_2D WIDTH 8 HEIGHT 8 DATA {texels} END\n");
+    // Lavapipe filters bytes with 8-bit weights, which is too coarse for a shader that takes a texel's derivative.
+    let texels = list((0..256).map(|i| format!("{:.4}", 0.25 + 0.75 * noise(i))));
+    text += &format!("IMAGE image FORMAT R32G32B32A32_SFLOAT DIM_2D WIDTH 8 HEIGHT 8 DATA {texels} END\n");
     text += "SAMPLER linear MAG_FILTER linear MIN_FILTER linear\nBUFFER picture FORMAT R8G8B8A8_UNORM\n";
     let layout: Layout =
         vertex.state.layout.iter().chain(&fragment.state.layout).map(|(&key, &binding)| (key, binding)).collect();

@@ -92,9 +92,11 @@ impl Painter {
         [width, height, depth]: [u32; 3],
         bytes: &[u8],
     ) -> VkResult<(vk::ImageView, Vec<*mut u8>)> {
+        let row_bytes = bytes.len() / height as usize;
+        let format = if row_bytes == 4 * width as usize { FORMAT } else { vk::Format::R32G32B32A32_SFLOAT };
         let info = vk::ImageCreateInfo {
             image_type: vk::ImageType::TYPE_2D,
-            format: FORMAT,
+            format,
             extent: vk::Extent3D { width, height, depth },
             mip_levels: 1,
             array_layers: 1,
@@ -111,7 +113,7 @@ impl Painter {
         let rows: Vec<_> =
             (0..height.into()).map(|y: u64| mapped.add((place.offset + y * place.row_pitch) as usize)).collect();
         rows.iter()
-            .zip(bytes.chunks(4 * width as usize))
+            .zip(bytes.chunks(row_bytes))
             .for_each(|(row, texels)| row.copy_from(texels.as_ptr(), texels.len()));
         let barrier = vk::ImageMemoryBarrier::default()
             .image(image)
@@ -120,7 +122,7 @@ impl Painter {
             .subresource_range(LEVEL);
         let all = vk::PipelineStageFlags::ALL_COMMANDS;
         device.cmd_pipeline_barrier(commands, all, all, vk::DependencyFlags::empty(), &[], &[], &[barrier]);
-        let view = vk::ImageViewCreateInfo::default().image(image).view_type(vk::ImageViewType::TYPE_2D).format(FORMAT);
+        let view = vk::ImageViewCreateInfo::default().image(image).view_type(vk::ImageViewType::TYPE_2D).format(format);
         Ok((device.create_image_view(&view.subresource_range(LEVEL), None)?, rows))
     }
 
