@@ -68,12 +68,11 @@ impl Peers {
     }
 }
 
-fn compare(seed: u64, peers: &Peers, compilers: &[Compilers]) -> Result<Agreement> {
-    let case = rdnac_generator::generate(seed);
+fn compare(case: &Case, peers: &Peers, compilers: &[Compilers]) -> Result<Agreement> {
     let spirv = peers.spirv(&case.glsl)?;
     let lavapipes = match &case.reference {
-        Reference::Same => Some(peers.results(&case, &spirv)?),
-        Reference::Emulated(twin) => Some(peers.results(&case, &peers.spirv(twin)?)?),
+        Reference::Same => Some(peers.results(case, &spirv)?),
+        Reference::Emulated(twin) => Some(peers.results(case, &peers.spirv(twin)?)?),
         Reference::Lockstep => None,
     };
     let (module, mut spilled) = (&Module::parse(&spirv)?, false);
@@ -124,7 +123,14 @@ fn random_shaders_agree_with_their_reference() {
     let cache = std::env::var_os("RDNAC_RANDOM_CACHE").map(PathBuf::from);
     cache.iter().for_each(|folder| std::fs::create_dir_all(folder).expect("the cache can be made"));
     let peers = Peers { lavapipe: Lavapipe::open(), cache };
-    let compare = |seed| compare(seed, &peers, &compilers).inspect_err(|error| println!("seed {seed}: {error}")).ok();
+    let compare = |seed| {
+        let (case, file) = (rdnac_generator::generate(seed), format!("{}/{seed}.comp", env!("CARGO_TARGET_TMPDIR")));
+        let report = |error: &_| {
+            std::fs::write(&file, &case.glsl).expect("cargo has made the folder");
+            println!("seed {seed}, saved as {file}: {error}");
+        };
+        compare(&case, &peers, &compilers).inspect_err(report).ok()
+    };
     let results: Vec<Option<Agreement>> = seeds.into_par_iter().map(compare).collect();
 
     let count = |holds: fn(&Agreement) -> bool| results.iter().flatten().filter(|agreement| holds(agreement)).count();

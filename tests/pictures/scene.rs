@@ -45,11 +45,24 @@ fn binding_kind(kind: DescriptorType) -> Option<&'static str> {
     })
 }
 
+/// A plain derivative may be coarse, as ours is, or fine, as lavapipe's is.
+fn make_derivatives_fine(words: &mut [u32]) {
+    const PLAIN: std::ops::Range<u32> = 207..210;
+    let mut at = 5;
+    while let Some(first) = words.get_mut(at) {
+        at += (*first as usize >> 16).max(1);
+        if PLAIN.contains(&(*first & 0xffff)) {
+            *first += PLAIN.len() as u32;
+        }
+    }
+}
+
 impl Stage {
     /// `None` if the shader needs more than a script here provides.
     pub fn read(compiler: &Compiler, path: &Path) -> Option<Stage> {
-        let spirv = std::fs::read(path).expect("the file is readable");
-        let words = rdnac::words_from_bytes(&spirv).ok()?;
+        let mut words = rdnac::words_from_bytes(&std::fs::read(path).expect("the file is readable")).ok()?;
+        make_derivatives_fine(&mut words);
+        let spirv = words.iter().flat_map(|word| word.to_le_bytes()).collect();
         let (module, mut lowered) = (Module::parse(&words).ok()?, None);
         let mut observe = |pass, shader: Option<&Shader>, _| {
             if pass == "lower_non_uniform" {

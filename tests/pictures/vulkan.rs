@@ -112,9 +112,7 @@ impl Painter {
         let place = device.get_image_subresource_layout(image, vk::ImageSubresource::default().aspect_mask(COLOR));
         let rows: Vec<_> =
             (0..height.into()).map(|y: u64| mapped.add((place.offset + y * place.row_pitch) as usize)).collect();
-        rows.iter()
-            .zip(bytes.chunks(row_bytes))
-            .for_each(|(row, texels)| row.copy_from(texels.as_ptr(), texels.len()));
+        rows.iter().zip(bytes.chunks(row_bytes)).for_each(|(row, texels)| row.copy_from(texels.as_ptr(), texels.len()));
         let barrier = vk::ImageMemoryBarrier::default()
             .image(image)
             .old_layout(info.initial_layout)
