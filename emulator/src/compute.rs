@@ -31,6 +31,8 @@ pub struct Kernel {
     pub scratch_bytes: u32,
     pub denormals_f32: Denormals,
     pub denormals_f16_f64: Denormals,
+    /// For f32, and then for f16 and f64.
+    pub rounds_toward_zero: [bool; 2],
     /// The first values of `s0` and up.
     pub user_sgprs: Vec<u32>,
     /// Whether `ttmp7` gets the workgroup's Y and Z.
@@ -58,6 +60,7 @@ impl Default for Kernel {
             scratch_bytes: 0,
             denormals_f32: Denormals::Flush,
             denormals_f16_f64: Denormals::Keep,
+            rounds_toward_zero: [false; 2],
             user_sgprs: Vec::new(),
             loads_group_yz: true,
             workgroup_size: [1; 3],
@@ -100,7 +103,8 @@ impl Kernel {
     /// A wave of any stage, with its mode, its user SGPRs and its first `lanes` lanes active.
     pub(crate) fn wave(&self, index: u32, lanes: u32, first_user_sgpr: u16) -> Wave {
         let keeps = |denormals, bits| if denormals == Denormals::Keep { bits } else { 0 };
-        let mode = Mode(keeps(self.denormals_f32, 0x30) | keeps(self.denormals_f16_f64, 0xc0));
+        let rounding = 3 * u8::from(self.rounds_toward_zero[0]) + 12 * u8::from(self.rounds_toward_zero[1]);
+        let mode = Mode(rounding | keeps(self.denormals_f32, 0x30) | keeps(self.denormals_f16_f64, 0xc0));
         let mut wave = Wave::new(index, self.wave_size, lanes, self.vgprs, self.scratch_bytes, mode);
         wave.allow_undefined = self.allow_undefined;
         for (n, &value) in (first_user_sgpr..).zip(&self.user_sgprs) {

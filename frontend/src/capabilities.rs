@@ -1,4 +1,4 @@
-//! Which SPIR-V capabilities the compiler implements.
+//! Which SPIR-V capabilities the compiler implements. A test compares docs/capabilities.md with this.
 
 use crate::error::{Result, unsupported};
 use rspirv::spirv::Capability::{self, *};
@@ -111,10 +111,22 @@ const SUPPORTED: &[Capability] = &[
     ReplicatedCompositesEXT,
     ComputeDerivativeGroupQuadsKHR,
     ComputeDerivativeGroupLinearKHR,
+    RoundingModeRTZ,
+    BFloat16TypeKHR,
+    BFloat16DotProductKHR,
+    BFloat16CooperativeMatrixKHR,
+    Float8EXT,
+    Float8CooperativeMatrixEXT,
+    Int64ImageEXT,
+    AtomicFloat64MinMaxEXT,
+    FragmentShaderPixelInterlockEXT,
+    FragmentShaderSampleInterlockEXT,
+    Groups,
+    UniformDecoration,
 ];
 
-/// The dot products of half floats in `SPV_VALVE_mixed_float_dot_product`, which is newer than rspirv's grammar.
-const MIXED_FLOAT_DOT_PRODUCTS: [u32; 2] = [6912, 6913];
+/// Those of `SPV_VALVE_mixed_float_dot_product`, which is newer than rspirv's grammar.
+const MIXED_FLOAT_DOT_PRODUCTS: [u32; 4] = [6912, 6913, 6914, 6915];
 
 /// Gives the capability's name, if the grammar has one.
 pub fn require(word: u32) -> Result<Option<Capability>> {

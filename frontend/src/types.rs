@@ -3,6 +3,7 @@
 use crate::decorations::Decorated;
 use crate::error::{Result, invalid};
 use crate::inst::Id;
+use rdnac_nir::op::Minifloat;
 use rdnac_nir::op::index::{Dim, Numeric};
 use rspirv::spirv::{CooperativeMatrixUse, StorageClass};
 
@@ -19,6 +20,8 @@ pub struct Type<'b> {
     pub depth: u32,
     /// A cooperative matrix is the vector of the elements that one invocation holds.
     pub matrix_use: Option<CooperativeMatrixUse>,
+    /// What its scalars hold, if they are floats of a format that NIR takes for unsigned integers.
+    pub minifloat: Option<Minifloat>,
 }
 
 #[derive(Clone, Copy)]
@@ -69,13 +72,24 @@ pub struct Image {
     pub array: bool,
     pub storage: bool,
     pub subpass: bool,
+    /// Its texels are one 64-bit integer, which the hardware takes for two channels.
+    pub is_wide: bool,
 }
 
 impl<'b> Type<'b> {
     pub fn new(kind: Kind<'b>) -> Type<'b> {
         let leaf = |elements: u32, bits: u8| {
             let bytes = if bits == 1 { 4 } else { u32::from(bits) / 8 };
-            Type { kind, elements, bytes, align: bytes, bit_range: (bits, bits), depth: 0, matrix_use: None }
+            Type {
+                kind,
+                elements,
+                bytes,
+                align: bytes,
+                bit_range: (bits, bits),
+                depth: 0,
+                matrix_use: None,
+                minifloat: None,
+            }
         };
         let repeated = |element: &Type<'b>, count: u32| Type {
             kind,
@@ -110,6 +124,7 @@ impl<'b> Type<'b> {
                         .fold((64, 1), |(min, max), ty| (min.min(ty.bit_range.0), max.max(ty.bit_range.1))),
                     depth: types().map(|ty| ty.depth + 1).max().unwrap_or(1),
                     matrix_use: None,
+                    minifloat: None,
                 }
             }
         }

@@ -131,6 +131,7 @@ impl Resources {
             scratch_bytes: launch.scratch_bytes_per_invocation,
             denormals_f32,
             denormals_f16_f64,
+            rounds_toward_zero: launch.round_toward_zero,
             user_sgprs: launch.user_sgprs.iter().map(|&data| self.user_data(data, set_table)).collect(),
             workgroup_size: launch.workgroup_size,
             groups: self.groups,

@@ -42,6 +42,7 @@ impl Resources {
             kernel: self.load(binary),
             pixel_inputs: launch.pixel_inputs,
             loads_provoking_vertex: launch.loads_provoking_vertex,
+            is_ordered: launch.interlock.is_some(),
             color_formats: launch.color_formats.map(export_format),
             ..FragmentShader::default()
         }

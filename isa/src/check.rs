@@ -118,6 +118,7 @@ impl Instruction {
         let (neg, neg_hi) = match self.opcode {
             Opcode::v_dot4_i32_iu8 | Opcode::v_dot8_i32_iu4 | Opcode::v_wmma_i32_16x16x16_iu8 => (3, 0),
             Opcode::v_dot2_f32_bf16 => (7, 7),
+            opcode if opcode.is_wmma() && info.srcs[0] == Kind::Matrix2 => (4, 4),
             opcode if opcode.is_wmma() => (7, 7),
             _ => (signs, when(info.format == Vop3p && !is_mix, signs)),
         };

@@ -46,6 +46,8 @@ pub struct Info {
     pub post_depth_coverage: bool,
     /// For 16-, 32- and 64-bit floats.
     pub denorms: [DenormMode; 3],
+    /// How arithmetic rounds, if not to nearest: for 32-bit floats, and then for the others.
+    pub toward_zero: [bool; 2],
     /// Whether the time has come to lower arithmetic of widths that the hardware lacks.
     pub splits_widths: bool,
 }
@@ -62,6 +64,7 @@ impl Default for Info {
             early_fragment_tests: false,
             post_depth_coverage: false,
             denorms: Default::default(),
+            toward_zero: [false; 2],
             splits_widths: false,
         }
     }
@@ -70,6 +73,10 @@ impl Default for Info {
 impl Info {
     pub fn invocations(&self) -> u32 {
         self.workgroup_size.iter().product()
+    }
+
+    pub fn rounds_toward_zero(&self, bits: u8) -> bool {
+        self.toward_zero[usize::from(bits != 32)]
     }
 
     pub fn denorm_mode(&self, bits: u8) -> DenormMode {

@@ -223,11 +223,16 @@ impl Image<'_, '_> {
             }
             _ => {
                 let opcodes = crate::select::atomic_opcodes(Atomic::from(self.instr.imm[2]));
-                let data = self.srcs[tex::COMPARE].get().map_or(data, |compare| self.b.vec(&[data, compare]));
+                let (words, operands) = (data.lanes(), data.scalars().chain(self.srcs[tex::COMPARE].scalars()));
+                let data = self.b.vec(&Scalars::from_iter(operands));
                 self.emit(
-                    if is_buffer { opcodes.buffer } else { opcodes.image },
+                    if is_buffer {
+                        crate::select::atomic_variant(opcodes.buffer, 32 * words as u8, false)
+                    } else {
+                        opcodes.image
+                    },
                     (1 << data.lanes()) - 1,
-                    1,
+                    words,
                     Src::NONE,
                     data,
                     &address,

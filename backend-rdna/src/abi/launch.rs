@@ -3,7 +3,7 @@
 use crate::allocate::Allocation;
 use crate::{Error, Target};
 use rdnac_isa::Reg;
-use rdnac_nir::op::index::slot;
+use rdnac_nir::op::index::{semantics, slot};
 use rdnac_nir::pipeline::DescriptorType;
 use rdnac_nir::{DenormMode, Instr, Op, Shader, Stage};
 use serde::{Deserialize, Serialize};
@@ -154,6 +154,21 @@ pub enum ColorFormat {
     Rgba32,
 }
 
+/// What two fragments must have in common for the later to wait for the earlier.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Interlock {
+    Pixel,
+    Sample,
+}
+
+impl Interlock {
+    pub(crate) fn begun_by(instr: &Instr) -> Option<Interlock> {
+        let kinds = [(semantics::PIXEL_INTERLOCK, Interlock::Pixel), (semantics::SAMPLE_INTERLOCK, Interlock::Sample)];
+        kinds.into_iter().find_map(|(bit, kind)| (instr.op == Op::Barrier && instr.imm[2] & bit != 0).then_some(kind))
+    }
+}
+
 #[derive(Clone, PartialEq, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Launch {
@@ -170,6 +185,7 @@ pub struct Launch {
     pub cu_mode: bool,
     /// For 32-bit floats, then for 16- and 64-bit ones.
     pub flush_denorms: [bool; 2],
+    pub round_toward_zero: [bool; 2],
     pub first_user_sgpr: u32,
     pub user_sgprs: Vec<UserData>,
     pub bindings: Vec<BindingLayout>,
@@ -196,6 +212,8 @@ pub struct Launch {
     pub per_sample_shading: bool,
     pub early_fragment_tests: bool,
     pub post_depth_coverage: bool,
+    /// Needs `PRIMITIVE_ORDERED_PIXEL_SHADER`.
+    pub interlock: Option<Interlock>,
     /// `LOAD_PROVOKING_VTX`: another SGPR follows the primitive mask.
     pub loads_provoking_vertex: bool,
     pub discards: bool,
@@ -220,6 +238,8 @@ impl Launch {
             lds_bytes: info.shared_bytes,
             cu_mode: true,
             flush_denorms: [flushes(32), flushes(16) || flushes(64)],
+            round_toward_zero: info.toward_zero,
+            interlock: shader.iter().find_map(|(_, instr)| Interlock::begun_by(instr)),
             // A geometry wave starts with eight registers of the hardware's own.
             first_user_sgpr: if info.stage == Stage::Vertex { 8 } else { 0 },
             early_fragment_tests: info.early_fragment_tests,

@@ -11,7 +11,7 @@ mod launch;
 mod vertex;
 
 pub use launch::{
-    ADDRESS_HIGH, Argument, BindingLayout, ColorFormat, Export, FragmentInput, Launch, PixelInput, UserData,
+    ADDRESS_HIGH, Argument, BindingLayout, ColorFormat, Export, FragmentInput, Interlock, Launch, PixelInput, UserData,
 };
 
 use crate::{Error, Target};

@@ -131,9 +131,19 @@ impl Selector<'_> {
         if has_helpers {
             self.set_exec(FALSE);
         }
+        self.leave_interlock();
         let export = self.emit(Opcode::export, Operand::None, &[]);
         (export.mods.done, export.writes) = (true, storage::EXPORT);
         self.emit(Opcode::s_endpgm, Operand::None, &[]);
+    }
+
+    /// The last export lets overlapping fragments go on, so this wave's accesses must be over by then.
+    fn leave_interlock(&mut self) {
+        if self.launch.interlock.is_some() {
+            for wait in [Opcode::s_wait_loadcnt, Opcode::s_wait_samplecnt, Opcode::s_wait_storecnt] {
+                self.emit(wait, Operand::None, &[]).writes = storage::GLOBAL | storage::EXPORT;
+            }
+        }
     }
 
     pub(super) fn load_input(&mut self, value: Value) {
@@ -162,6 +172,9 @@ impl Selector<'_> {
             None => Operand::None,
         });
         let [target, done, ..] = self.shader[value].imm;
+        if done != 0 {
+            self.leave_interlock();
+        }
         let export = self.emit(Opcode::export, Operand::None, &channels);
         (export.mods.target, export.mods.done, export.writes) = (target as u8, done != 0, storage::EXPORT);
     }

@@ -1,7 +1,6 @@
 //! Buffers, shared memory, scratch and barriers.
 
-use super::opcodes::atomic_variant;
-use super::{Selector, atomic_opcodes};
+use super::{Selector, atomic_opcodes, atomic_variant};
 use crate::Error;
 use crate::mir::{Bank, Inst, Operand, Role, storage};
 use rdnac_isa::Opcode::{self, *};
@@ -51,6 +50,8 @@ const SCALAR_LOADS: [(usize, Opcode, Opcode); 6] = [
 /// What the offset fields hold, less room for the last part of a split access.
 const MAX_OFFSET: u32 = (1 << 23) - 64;
 const MAX_SHARED_OFFSET: u32 = (1 << 16) - 16;
+/// The event that the overlapped fragments have ended.
+const EXPORT_READY: u16 = 2;
 
 impl Selector<'_> {
     pub(super) fn memory(&mut self, value: Value) -> Result<(), Error> {
@@ -137,7 +138,7 @@ impl Selector<'_> {
             return (Operand::None, self.gather(words, Bank::Vector));
         }
         let data = self.fresh_copy(words, Bank::Vector);
-        self.homes[value] = data.slice(0, usize::from(self.shader[value].bits / 32));
+        self.homes[value] = data.slice(0, usize::from(self.shader[value].bits / 32 * self.shader[value].lanes));
         (self.homes[value], data)
     }
 
@@ -334,7 +335,7 @@ impl Selector<'_> {
         let has_other_waves = self.launch.invocations() > self.launch.wave_size;
         let is_wide = |scope: index::Scope| scope >= index::Scope::Workgroup && has_other_waves;
         let is_global = semantics & semantics::GLOBAL != 0;
-        let mut opcodes = vec![];
+        let mut opcodes = Vec::from_iter(crate::abi::Interlock::begun_by(instr).map(|_| s_wait_event));
         if semantics & semantics::SHARED != 0 && is_wide(scope) {
             opcodes.push(s_wait_dscnt);
         }
@@ -359,6 +360,7 @@ impl Selector<'_> {
             inst.writes = ordered;
             match opcode {
                 s_barrier_wait => inst.mods.imm = u16::MAX,
+                s_wait_event => inst.mods.imm = EXPORT_READY,
                 global_inv => inst.mods.scope = Scope::Dev,
                 _ => {}
             }

@@ -17,7 +17,7 @@ mod scan;
 mod subgroup;
 mod widths;
 
-pub use opcodes::atomic_opcodes;
+pub use opcodes::{atomic_opcodes, atomic_variant};
 
 use crate::abi::Argument;
 use crate::mir::{Bank, Inst, Operand, Program, Role};

@@ -78,6 +78,12 @@ impl Selector<'_> {
             Product::F32F16 => Opcode::v_wmma_f32_16x16x16_f16,
             Product::F16F16 => Opcode::v_wmma_f16_16x16x16_f16,
             Product::I32I8 => Opcode::v_wmma_i32_16x16x16_iu8,
+            Product::F32Bf16 => Opcode::v_wmma_f32_16x16x16_bf16,
+            Product::Bf16Bf16 => Opcode::v_wmma_bf16_16x16x16_bf16,
+            Product::F32Fp8Fp8 => Opcode::v_wmma_f32_16x16x16_fp8_fp8,
+            Product::F32Fp8Bf8 => Opcode::v_wmma_f32_16x16x16_fp8_bf8,
+            Product::F32Bf8Fp8 => Opcode::v_wmma_f32_16x16x16_bf8_fp8,
+            Product::F32Bf8Bf8 => Opcode::v_wmma_f32_16x16x16_bf8_bf8,
         };
         // Adding in place keeps the result clear of the factors, and from overlapping the addend in part.
         let sum = self.fresh_copy(&self.words(self.shader.src(value, 2)), Bank::Vector);

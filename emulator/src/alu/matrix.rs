@@ -13,7 +13,14 @@ use crate::{FaultKind, float};
 enum Element {
     Float(u32),
     Brain,
-    Integer { bits: u32, is_signed: bool },
+    /// Four bits of exponent, with no infinity and one NaN.
+    Fp8,
+    /// The top of a half float.
+    Bf8,
+    Integer {
+        bits: u32,
+        is_signed: bool,
+    },
 }
 
 impl Element {
@@ -21,6 +28,7 @@ impl Element {
         match self {
             Element::Float(bits) | Element::Integer { bits, .. } => bits,
             Element::Brain => 16,
+            Element::Fp8 | Element::Bf8 => 8,
         }
     }
 
@@ -28,6 +36,15 @@ impl Element {
         match self {
             Element::Float(bits) => float::value(raw, bits),
             Element::Brain => float::value(raw << 16, 32),
+            Element::Bf8 => float::value(raw << 8, 16),
+            Element::Fp8 => {
+                let magnitude = match (raw >> 3 & 15, raw & 7) {
+                    (15, 7) => f64::NAN,
+                    (0, fraction) => fraction as f64 / 512.0,
+                    (exponent, fraction) => ((8 + fraction) << exponent) as f64 / 1024.0,
+                };
+                if raw & 0x80 == 0 { magnitude } else { -magnitude }
+            }
             Element::Integer { bits, is_signed: true } => sign_extend(raw, bits) as f64,
             Element::Integer { .. } => raw as f64,
         }
@@ -37,6 +54,7 @@ impl Element {
         match self {
             Element::Float(bits) => float::nearest(value, bits),
             Element::Brain => bf16::from_f64(value).to_bits().into(),
+            Element::Fp8 | Element::Bf8 => unreachable!("no sum has 8 bits"),
             Element::Integer { .. } if clamp => value as i32 as u64,
             Element::Integer { .. } => value as i64 as u64,
         }
@@ -53,6 +71,10 @@ impl Wave {
             Opcode::v_wmma_f32_16x16x16_f16 => ([Element::Float(16); 2], Element::Float(32)),
             Opcode::v_wmma_f16_16x16x16_f16 => ([Element::Float(16); 2], Element::Float(16)),
             Opcode::v_wmma_f32_16x16x16_bf16 => ([Element::Brain; 2], Element::Float(32)),
+            Opcode::v_wmma_f32_16x16x16_fp8_fp8 => ([Element::Fp8; 2], Element::Float(32)),
+            Opcode::v_wmma_f32_16x16x16_fp8_bf8 => ([Element::Fp8, Element::Bf8], Element::Float(32)),
+            Opcode::v_wmma_f32_16x16x16_bf8_fp8 => ([Element::Bf8, Element::Fp8], Element::Float(32)),
+            Opcode::v_wmma_f32_16x16x16_bf8_bf8 => ([Element::Bf8; 2], Element::Float(32)),
             _ => ([Element::Brain; 2], Element::Brain),
         };
         if sum.bits() == 16 && !matches!(c, Operand::Reg(..) | Operand::Const(0)) {

@@ -98,6 +98,8 @@ impl Operation {
             "div_scale" | "div_fmas" | "dot2" => (0, Mode::KEEP_DENORMALS),
             _ => (0, 0),
         };
+        let is_inexact = instruction.opcode.is_transcendental() || stem == "dot2" || stem.starts_with("cube");
+        let mode_override = (mode_override.0 | if is_inexact { Mode::TOWARD_ZERO } else { 0 }, mode_override.1);
         let source_count =
             if instruction.opcode.is_salu() { MAX_SOURCES } else { instruction.opcode.info().srcs.len() };
         Some(Operation {

@@ -36,6 +36,8 @@ pub struct FragmentShader {
     pub depth_format: ExportFormat,
     /// Whether another SGPR follows the primitive mask, to say which vertex provokes. It is always the first.
     pub loads_provoking_vertex: bool,
+    /// `PRIMITIVE_ORDERED_PIXEL_SHADER`, which keeps overlapping fragments out of one wave.
+    pub is_ordered: bool,
     /// Accepts two things that Mesa does and the rules forbid: ending without an export, and exporting helper lanes.
     pub allow_mesa_exports: bool,
 }
@@ -202,14 +204,17 @@ pub(super) fn shade(
     ];
     FaultKind::first_broken(rules, FaultKind::Launch)?;
     let (mut launch, per_wave) = (Launch::new(&shader.kernel, memory)?, shader.kernel.wave_size as usize / 4);
-    for (n, quads) in quads.chunks(per_wave).enumerate() {
+    let may_share = |a: &Quad, b: &Quad| !shader.is_ordered || a.primitive == b.primitive;
+    let mut first = 0;
+    for (n, quads) in quads.chunk_by(may_share).flat_map(|quads| quads.chunks(per_wave)).enumerate() {
         let mut wave = [shader.launch_wave(primitives, quads)];
         if wave[0].exec() != 0 {
             launch.run(&mut wave, memory, [n as u32, 0, 0])?;
         }
         for lane in lanes(wave[0].survivors()) {
-            emit(memory, n * per_wave + lane / 4, lane % 4, shader.fragment(&wave[0], lane))?;
+            emit(memory, first + lane / 4, lane % 4, shader.fragment(&wave[0], lane))?;
         }
+        first += quads.len();
     }
     Ok(())
 }

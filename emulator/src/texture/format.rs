@@ -90,6 +90,7 @@ impl TexelFormat {
     pub const R32_SINT: TexelFormat = TexelFormat(21);
     pub const R32_FLOAT: TexelFormat = TexelFormat(22);
     pub const RGBA8_UNORM: TexelFormat = TexelFormat(42);
+    pub const RG32_UINT: TexelFormat = TexelFormat(48);
     pub const RGBA16_FLOAT: TexelFormat = TexelFormat(57);
     pub const RGBA32_UINT: TexelFormat = TexelFormat(61);
     pub const RGBA32_SINT: TexelFormat = TexelFormat(62);

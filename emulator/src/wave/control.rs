@@ -60,6 +60,8 @@ impl Wave {
             }
             s_sendmsg_rtn_b64 if mods.imm == GET_REALTIME => self.registers.set_scalar(def, clock),
             s_sendmsg if mods.imm == 3 => {}
+            // The waves of earlier primitives have always ended.
+            s_wait_event => {}
             s_nop | s_sleep | s_setprio | s_clause | s_delay_alu | v_nop => {}
             s_dcache_inv | s_icache_inv | global_inv | global_wb | global_wbinv => {}
             s_code_end => {

@@ -144,8 +144,9 @@ impl<'b> Translator<'b> {
         }
         let srcs = &srcs[..inputs.len()];
         if op.is(Props::CONVERSION) {
-            let is_directed =
-                self.decorations.of(inst.word(1)?).rounding.is_some_and(|mode| mode != FPRoundingMode::RTE as u32);
+            let default =
+                if self.b.info.rounds_toward_zero(ty.bits()) { FPRoundingMode::RTZ } else { FPRoundingMode::RTE };
+            let is_directed = self.decorations.of(inst.word(1)?).rounding.is_some_and(|mode| mode != default as u32);
             return if is_directed {
                 self.round_toward_zero(inst, op, ty.bits(), srcs[0])
             } else {

@@ -106,14 +106,16 @@ impl<'b> Translator<'b> {
 
     fn multiply_add(&mut self, inst: Inst) -> Result<Src> {
         let [a, b, c] = [self.typed(inst.word(2)?)?, self.typed(inst.word(3)?)?, self.typed(inst.word(4)?)?];
-        let shape = |ty: &Type| (ty.matrix_use.is_some() && ty.numeric() == Numeric::Float, ty.bits());
-        let product = match [shape(c.0), shape(a.0), shape(b.0)] {
-            _ if [a, b, c].iter().any(|(ty, _)| ty.matrix_use.is_none()) => None,
-            [(true, 32), (true, 16), (true, 16)] => Some(Product::F32F16),
-            [(true, 16), (true, 16), (true, 16)] => Some(Product::F16F16),
-            [(false, 32), (false, 8), (false, 8)] => Some(Product::I32I8),
-            _ => None,
+        let types = [a.0, b.0, c.0];
+        let fits = |product: &Product| {
+            types.iter().zip(product.elements()).all(|(ty, element)| {
+                let is_integer = ty.numeric() != Numeric::Float && ty.minifloat.is_none();
+                ty.matrix_use.is_some()
+                    && (ty.bits(), ty.minifloat) == element
+                    && is_integer == (*product == Product::I32I8)
+            })
         };
+        let product = (0..).map_while(Product::from_repr).find(fits);
         let product = product.ok_or_else(|| unsupported!("a product of cooperative matrices of these types"))?;
         let given = CooperativeMatrixOperands::from_bits_retain(inst.rest(5).first().copied().unwrap_or(0));
         let signs = given

@@ -7,10 +7,13 @@ use rdnac_nir::{Builder, Flags, Op, Src};
 use rspirv::spirv::Op as Spv;
 
 impl<'b> Translator<'b> {
-    /// `OpFDot2MixAcc32VALVE` and `OpFDot2MixAcc16VALVE`, the only instructions known here that rspirv's grammar lacks.
+    /// `OpFDot2MixAcc32VALVE` and its two siblings, the only instructions known here that rspirv's grammar lacks.
     pub(super) fn mixed_float_dot_product(&mut self, inst: Inst<'b>) -> Result<()> {
-        if !matches!(inst.opcode, 6916 | 6917) {
+        if !matches!(inst.opcode, 6916..=6918) {
             return Err(unsupported!("opcode {}", inst.opcode));
+        }
+        if self.typed(inst.word(2)?)?.0.minifloat.is_some() {
+            return self.minifloat_dot_product(inst).map(drop);
         }
         let (factors, addend) = ([self.src(inst, 2)?, self.src(inst, 3)?], self.src(inst, 4)?.lane(0));
         if factors.iter().any(|&factor| (self.b.bits(factor), factor.lanes()) != (16, 2)) {

@@ -1,5 +1,6 @@
 //! Everything before the first function: capabilities, modes, types, constants and variables.
 
+use super::amd::AmdSet;
 use super::value::{Def, Val};
 use super::{SpecValue, Translator};
 use crate::decorations::Decorated;
@@ -64,7 +65,8 @@ impl<'b> Translator<'b> {
             // The decoration is often misplaced, so every index is suspect. Uniform ones cost nothing.
             Some(Capability::ShaderNonUniform) => self.descriptor_flags = Flags::NON_UNIFORM,
             Some(
-                Capability::SubgroupBallotKHR
+                Capability::Groups
+                | Capability::SubgroupBallotKHR
                 | Capability::SubgroupVoteKHR
                 | Capability::GroupNonUniformRotateKHR
                 | Capability::QuadControlKHR,
@@ -82,6 +84,9 @@ impl<'b> Translator<'b> {
             "GLSL.std.450" => Def::GlslSet,
             "SPV_AMD_shader_trinary_minmax" => Def::TrinarySet,
             name if name.starts_with(debug_info::SET) => Def::DebugInfoSet,
+            "SPV_AMD_gcn_shader" => Def::AmdSet(AmdSet::Gcn),
+            "SPV_AMD_shader_ballot" => Def::AmdSet(AmdSet::Ballot),
+            "SPV_AMD_shader_explicit_vertex_parameter" => Def::AmdSet(AmdSet::VertexParameter),
             "OpenCL.DebugInfo.100" | "DebugInfo" => Def::IgnoredSet,
             name if name.starts_with("NonSemantic.") => Def::IgnoredSet,
             name => return Err(unsupported!("extended instruction set {name}")),
@@ -105,8 +110,16 @@ impl<'b> Translator<'b> {
             Some(ExecutionMode::DerivativeGroupLinearKHR) => self.has_derivatives = true,
             Some(ExecutionMode::DerivativeGroupQuadsKHR) => (self.has_derivatives, self.groups_quads) = (true, true),
             Some(ExecutionMode::RoundingModeRTE) => self.rounds_to_even = true,
-            Some(ExecutionMode::DenormPreserve) => self.b.info.denorms[width()?] = DenormMode::Preserve,
-            Some(ExecutionMode::DenormFlushToZero) => self.b.info.denorms[width()?] = DenormMode::Flush,
+            Some(ExecutionMode::RoundingModeRTZ) => {
+                self.b.info.toward_zero[usize::from(width()? != 1)] = true;
+                // Rules that may change a result work out their constants to nearest.
+                self.float_defaults.iter_mut().for_each(|flags| *flags |= Flags::EXACT);
+            }
+            Some(ExecutionMode::DenormPreserve) => self.set_denorm_mode(width()?, DenormMode::Preserve)?,
+            Some(ExecutionMode::DenormFlushToZero) => self.set_denorm_mode(width()?, DenormMode::Flush)?,
+            Some(ExecutionMode::SampleInterlockOrderedEXT | ExecutionMode::SampleInterlockUnorderedEXT) => {
+                self.interlocks_samples = true
+            }
             Some(ExecutionMode::SignedZeroInfNanPreserve) => self.float_defaults[width()?] |= Flags::PRESERVE_ALL,
             Some(ExecutionMode::FPFastMathDefault) => {
                 let bits = self.ty(inst.word(2)?)?.bits();
@@ -114,6 +127,16 @@ impl<'b> Translator<'b> {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    /// The hardware has one mode for both 16 and 64 bits.
+    fn set_denorm_mode(&mut self, width: usize, mode: DenormMode) -> Result<()> {
+        let denorms = &mut self.b.info.denorms;
+        if ![DenormMode::Any, mode].contains(&denorms[width]) {
+            return Err(unsupported!("different denormal modes for 16- and 64-bit floats"));
+        }
+        (denorms[width], denorms[2 - width]) = (mode, mode);
         Ok(())
     }
 
@@ -151,7 +174,10 @@ impl<'b> Translator<'b> {
             Spv::TypeBool => Kind::Scalar(Numeric::Uint, 1),
             Spv::TypeInt => Kind::Scalar(if inst.word(2)? != 0 { Numeric::Sint } else { Numeric::Uint }, width()?),
             Spv::TypeFloat if inst.operands.len() > 2 || inst.word(1)? == 8 => {
-                return Err(unsupported!("floats that are not IEEE 754's"));
+                let minifloat = Some(super::minifloat::declared(inst)?);
+                let ty = Type { minifloat, ..Type::new(Kind::Scalar(Numeric::Uint, width()?)) };
+                self.has_minifloats = true;
+                return self.define(id, Def::Type(self.arena.alloc(ty)));
             }
             Spv::TypeFloat => Kind::Scalar(Numeric::Float, width()?),
             Spv::TypeVector | Spv::TypeMatrix => match (op, self.ty(inst.word(1)?)?) {
@@ -214,7 +240,7 @@ impl<'b> Translator<'b> {
         };
         let subpass = declared == Some(spirv::Dim::DimSubpassData);
         let (array, storage) = (inst.word(4)? != 0 || subpass, inst.word(6)? == 2 && !subpass);
-        Ok(Image { dim, array, storage, subpass })
+        Ok(Image { dim, array, storage, subpass, is_wide: self.ty(inst.word(1)?)?.bits() == 64 })
     }
 
     fn declare_constant(&mut self, op: Spv, inst: Inst<'b>) -> Result<()> {
@@ -250,6 +276,9 @@ fn specialize(value: &SpecValue, ty: &Type) -> std::result::Result<u64, String> 
         SpecValue::Bits(bits) => return Ok(if ty.bits() == 1 { (*bits != 0).into() } else { *bits }),
         SpecValue::Text(text) => text.trim().to_lowercase(),
     };
+    if ty.minifloat.is_some() && !text.starts_with("0x") {
+        return Err("a bfloat16 or 8-bit float is given by its bits, as in 0x3f80".into());
+    }
     let integer = text.strip_prefix("0x").map_or_else(|| text.parse(), |hex| i128::from_str_radix(hex, 16)).ok();
     let fits = |value: &i128| (-(1 << (ty.bits() - 1))..1 << ty.bits()).contains(value);
     let (bits, expected) = match (ty.numeric(), ty.bits()) {

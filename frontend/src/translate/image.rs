@@ -6,7 +6,7 @@ use super::pointer::{Pointer, Space};
 use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
 use crate::inst::Inst;
-use crate::types::Image;
+use crate::types::{Image, Type};
 use rdnac_nir::op::index::{Dim, tex};
 use rdnac_nir::{Flags, Instr, Op, Src};
 use rspirv::spirv::{ImageOperands, Op as Spv};
@@ -60,7 +60,7 @@ impl<'b> Translator<'b> {
             Spv::ImageFetch | Spv::ImageRead => {
                 let access = self.texel_access(inst, 2, 4)?;
                 let texel = self.emit_access(&access, Instr::new(Op::ImageLoad, 32, 4));
-                if is_sparse { texel } else { texel.select(0..self.ty(inst.word(0)?)?.lanes().min(4)) }
+                if is_sparse { texel } else { self.texel_of_type(texel, self.ty(inst.word(0)?)?) }
             }
             // These chips store every sample, so each sample is its own fragment.
             Spv::FragmentMaskFetchAMD => self.b.u32(0x7654_3210),
@@ -72,6 +72,9 @@ impl<'b> Translator<'b> {
             Spv::ImageWrite => {
                 let mut access = self.texel_access(inst, 0, 3)?;
                 access.srcs[tex::DATA] = self.src(inst, 2)?;
+                if access.image.is_wide {
+                    access.srcs[tex::DATA] = self.b.bitcast(access.srcs[tex::DATA].lane(0), 32);
+                }
                 self.emit_access(&access, Instr::effect(Op::ImageStore));
                 return Ok(true);
             }
@@ -89,9 +92,19 @@ impl<'b> Translator<'b> {
         if !is_sparse {
             return self.handled(inst, result);
         }
-        let texel = result.select(0..self.ty(inst.word(0)?)?.part(1)?.lanes().clamp(1, 4));
+        let texel = self.texel_of_type(result, self.ty(inst.word(0)?)?.part(1)?);
         let both = self.matrix_value(&[result.lane(tex::RESIDENCY), texel]);
         self.result(inst, both).map(|()| true)
+    }
+
+    /// The first of four loaded words, or the 64-bit channel that two of them make.
+    fn texel_of_type(&mut self, words: Src, ty: &Type) -> Src {
+        let mut channels = words;
+        if ty.bits() == 64 {
+            let (red, zero, one) = (self.b.bitcast(words.select(0..2), 64), self.b.int(64, 0), self.b.int(64, 1));
+            channels = self.b.vec(&[red, zero, zero, one]);
+        }
+        channels.select(0..ty.lanes().clamp(1, 4))
     }
 
     fn open(&mut self, inst: Inst, at: usize) -> Result<Access<'b>> {
@@ -240,9 +253,14 @@ impl<'b> Translator<'b> {
         let coord = coord.select(0..coord.lanes().min(texel_coordinates(image)));
         (srcs[tex::IMAGE], srcs[tex::COORD], srcs[tex::LOD]) = (handle, coord, sample);
         for (position, &src) in [tex::DATA, tex::COMPARE].into_iter().zip(data) {
-            srcs[position] = src;
+            srcs[position] = if image.is_wide { self.b.bitcast(src.lane(0), 32) } else { src };
         }
-        self.emit_access(&Access { image, srcs, flags: pointer.flags, offsets: None, is_sparse: false }, instr)
+        let access = Access { image, srcs, flags: pointer.flags, offsets: None, is_sparse: false };
+        if instr.bits != 64 {
+            return self.emit_access(&access, instr);
+        }
+        let words = self.emit_access(&access, Instr::new(instr.op, 32, 2).with_imm(instr.imm));
+        self.b.bitcast(words, 64)
     }
 
     fn query(&mut self, op: Spv, inst: Inst) -> Result<Src> {

@@ -50,6 +50,8 @@ pub enum Interpolation {
     Centroid,
     Sample(Src),
     Offset(Src),
+    /// Not at all: the value is that of this vertex.
+    Vertex(u32),
 }
 
 /// Built-ins that travel between stages like ordinary varyings.
@@ -72,6 +74,19 @@ fn built_in_slot(built_in: BuiltIn, is_output: bool) -> Option<u32> {
     })
 }
 
+/// Whether it is linear, and where it is taken, for a built-in that holds the weights of the second and third vertex.
+fn amd_barycentrics(built_in: BuiltIn) -> Option<(bool, At)> {
+    Some(match built_in {
+        BuiltIn::BaryCoordNoPerspAMD => (true, At::Center),
+        BuiltIn::BaryCoordNoPerspCentroidAMD => (true, At::Centroid),
+        BuiltIn::BaryCoordNoPerspSampleAMD => (true, At::Sample),
+        BuiltIn::BaryCoordSmoothAMD => (false, At::Center),
+        BuiltIn::BaryCoordSmoothCentroidAMD => (false, At::Centroid),
+        BuiltIn::BaryCoordSmoothSampleAMD => (false, At::Sample),
+        _ => return None,
+    })
+}
+
 struct Flattener {
     scalars: Vec<Input>,
     next_location: Option<u32>,
@@ -85,6 +100,9 @@ impl Flattener {
         }
         if ty.elements == 0 {
             return Ok(());
+        }
+        if ty.minifloat.is_some() {
+            return Err(unsupported!("an input or output of bfloat16 or 8-bit floats"));
         }
         self.next_location = decorated.location.or(self.next_location);
         template.flat |= decorated.flat;
@@ -248,7 +266,15 @@ impl<'b> Translator<'b> {
                     self.barycentrics(&Input { linear: built_in != BuiltIn::BaryCoordKHR, ..*input }, at);
                 return Ok(self.b.emit(Instr::new(Op::VertexWeights, 32, 3), &[barycentrics]).lane(i.min(2) as usize));
             }
+            Place::BuiltIn(built_in, i) if let Some((linear, place)) = amd_barycentrics(built_in) => {
+                let barycentrics = self.barycentrics(&Input { linear, at: place, ..*input }, at);
+                let weights = self.b.emit(Instr::new(Op::VertexWeights, 32, 3), &[barycentrics]);
+                return Ok(weights.lane(1 + i.min(1) as usize));
+            }
             Place::BuiltIn(built_in, i) => return self.built_in(built_in, i),
+            Place::Slot { slot, component } if let Some(Interpolation::Vertex(vertex)) = at => {
+                (Op::LoadInputVertex, [slot, component, vertex])
+            }
             Place::Vertex { slot, component, vertex } => (Op::LoadInputVertex, [slot, component, vertex]),
             Place::Slot { slot, component } if input.flat || self.b.info.stage != Stage::Fragment => {
                 (Op::LoadInput, [slot, component, 0])
@@ -264,7 +290,7 @@ impl<'b> Translator<'b> {
 
     fn barycentrics(&mut self, input: &Input, at: Option<Interpolation>) -> Src {
         let (op, at, operand) = match at {
-            None => (Op::LoadBarycentric, input.at, None),
+            None | Some(Interpolation::Vertex(_)) => (Op::LoadBarycentric, input.at, None),
             Some(Interpolation::Centroid) => (Op::LoadBarycentric, At::Centroid, None),
             Some(Interpolation::Sample(sample)) => (Op::LoadBarycentricAtSample, At::Center, Some(sample)),
             Some(Interpolation::Offset(offset)) => {

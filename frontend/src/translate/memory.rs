@@ -102,7 +102,11 @@ impl<'b> Translator<'b> {
                 return Ok(Val::Leaf(self.b.vec(&handles)));
             }
             Space::Texel { .. } => {
-                return Ok(Val::Leaf(self.access_texel(&pointer, Instr::new(Op::ImageLoad, 32, 1), &[])));
+                return Ok(Val::Leaf(self.access_texel(
+                    &pointer,
+                    Instr::new(Op::ImageLoad, pointer.ty.bits(), 1),
+                    &[],
+                )));
             }
             Space::Uniform(handle) => (Op::LoadUbo, handle),
             Space::Storage(handle) => (Op::LoadSsbo, handle),

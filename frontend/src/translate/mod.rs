@@ -2,6 +2,7 @@
 
 mod address;
 mod alu;
+mod amd;
 mod built_ins;
 mod composite;
 mod control_flow;
@@ -14,6 +15,7 @@ mod image;
 mod interface;
 mod matrix;
 mod memory;
+mod minifloat;
 mod pointer;
 mod subgroup;
 mod switch;
@@ -85,12 +87,14 @@ struct Translator<'b> {
     /// Coherence of any image, for handles whose variable is not known.
     any_image_flags: Flags,
     uses_subgroups: bool,
+    has_minifloats: bool,
     uses_cooperative_matrices: bool,
     /// Workgroup variables are blocks with offsets, and all start at the same address.
     shared_is_laid_out: bool,
     /// Each four invocations of a compute shader are a square, for derivatives.
     groups_quads: bool,
     has_derivatives: bool,
+    interlocks_samples: bool,
     rounds_to_even: bool,
 }
 
@@ -120,10 +124,12 @@ impl Module<'_> {
             descriptor_flags: Flags::empty(),
             any_image_flags: Flags::empty(),
             uses_subgroups: false,
+            has_minifloats: false,
             uses_cooperative_matrices: false,
             shared_is_laid_out: false,
             groups_quads: false,
             has_derivatives: stage == Stage::Fragment,
+            interlocks_samples: false,
             rounds_to_even: false,
         };
         translator.globals()?;
@@ -165,6 +171,7 @@ impl<'b> Translator<'b> {
             _ => {
                 // Each family says whether the instruction was its own.
                 let families = [
+                    Self::minifloat,
                     Self::alu,
                     Self::composite,
                     Self::matrix,
@@ -175,6 +182,7 @@ impl<'b> Translator<'b> {
                     Self::dot_product,
                     Self::address,
                     Self::cooperative_matrix,
+                    Self::group,
                 ];
                 for family in families {
                     if family(self, op, inst)? {
@@ -192,6 +200,7 @@ impl<'b> Translator<'b> {
             (Def::TrinarySet, _) => self.trinary(inst),
             (Def::DebugInfoSet, debug_info::SOURCE) => self.define(inst.word(1)?, self.def(inst.word(4)?)?),
             (Def::DebugInfoSet, debug_info::LINE) => self.set_line(inst.word(4)?, self.constant(inst.word(5)?)?),
+            (Def::AmdSet(set), _) => self.amd(set, inst),
             (Def::DebugInfoSet | Def::IgnoredSet, _) => Ok(()),
             _ => Err(invalid!("OpExtInst names no instruction set")),
         }

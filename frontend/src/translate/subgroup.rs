@@ -107,7 +107,7 @@ impl<'b> Translator<'b> {
         Ok(self.b.vec(&[mask.lane(0), high]))
     }
 
-    fn mask_bit(&mut self, mask: Src, index: Src) -> Src {
+    pub(super) fn mask_bit(&mut self, mask: Src, index: Src) -> Src {
         let is_low = self.b.alu_imm(Op::Ult, index, 32);
         let word = self.b.bcsel(is_low, mask.lane(0), mask.lane(1));
         let shifted = self.b.alu(Op::Ushr, &[word, index]);

@@ -6,7 +6,7 @@ use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
 use crate::inst::Inst;
 use rdnac_nir::op::index::{Atomic, Scope, semantics};
-use rdnac_nir::{Flags, Instr, Op, Src};
+use rdnac_nir::{Flags, Instr, Op, Src, Stage};
 use rspirv::spirv::{self, MemorySemantics, Op as Spv};
 
 fn atomic_operation(op: Spv) -> Option<Atomic> {
@@ -42,6 +42,13 @@ impl<'b> Translator<'b> {
                 let (scope, semantics) = self.ordering(inst, 0)?;
                 self.barrier(Scope::Invocation, scope, semantics);
             }
+            Spv::BeginInvocationInterlockEXT if self.b.info.stage == Stage::Fragment => {
+                let overlap =
+                    if self.interlocks_samples { semantics::SAMPLE_INTERLOCK } else { semantics::PIXEL_INTERLOCK };
+                self.barrier(Scope::Invocation, Scope::Device, overlap | semantics::ACQUIRE | semantics::GLOBAL);
+            }
+            // The hardware lets the next fragment in only at the last export.
+            Spv::EndInvocationInterlockEXT => {}
             Spv::DemoteToHelperInvocation => {
                 let always = self.b.bool(true);
                 self.demote_if(always);
@@ -109,7 +116,12 @@ impl<'b> Translator<'b> {
     fn atomic(&mut self, op: Spv, inst: Inst<'b>) -> Result<()> {
         let at = if op == Spv::AtomicStore { 0 } else { 2 };
         let mut pointer = self.pointer(inst, at)?;
-        if pointer.ty.bits() < 32 || (pointer.ty.bits() == 64 && atomic_operation(op) >= Some(Atomic::Fadd)) {
+        let exists_for_doubles = match atomic_operation(op) {
+            Some(Atomic::Fadd) => false,
+            Some(Atomic::Fmin | Atomic::Fmax) => matches!(pointer.space, Space::Shared { .. }),
+            _ => true,
+        };
+        if pointer.ty.bits() < 32 || (pointer.ty.bits() == 64 && !exists_for_doubles) {
             return Err(unsupported!("this atomic on {} bits", pointer.ty.bits()));
         }
         pointer.flags |= Flags::COHERENT | Flags::VOLATILE;

@@ -20,6 +20,7 @@ pub enum Def<'b> {
     File(u32),
     GlslSet,
     TrinarySet,
+    AmdSet(super::amd::AmdSet),
     DebugInfoSet,
     IgnoredSet,
 }

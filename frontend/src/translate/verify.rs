@@ -90,9 +90,12 @@ fn has_operand_shapes(shader: &Shader, value: Value) -> bool {
         | Op::ImageAtomic
         | Op::ImageSize => {
             let (axes, lanes) = (Dim::from(instr.imm[0]).coordinates(), |at| shader.src(value, at).lanes());
-            let data_lanes = if instr.op == Op::ImageAtomic { 1 } else { 4 };
+            // An atomic's operands are as wide as its result, which is two words for a 64-bit texel.
+            let (data_lanes, compare_lanes) =
+                if instr.op == Op::ImageAtomic { (instr.lanes(), instr.lanes()) } else { (4, 1) };
             srcs.iter().all(|&src| !src.is_some() || shader.bits(src) == 32)
-                && [tex::LOD, tex::COMPARE, tex::MIN_LOD].into_iter().all(|at| lanes(at) <= 1)
+                && [tex::LOD, tex::MIN_LOD].into_iter().all(|at| lanes(at) <= 1)
+                && is(tex::COMPARE, 32, compare_lanes)
                 && [tex::OFFSET, tex::DDX, tex::DDY].into_iter().all(|at| is(at, 32, axes))
                 && (instr.op == Op::ImageSize || lanes(tex::COORD) >= axes)
                 && lanes(tex::DATA) <= data_lanes

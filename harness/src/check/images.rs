@@ -125,13 +125,16 @@ fn six_bits(offset: u32) -> i32 {
 
 /// By the end of an image or buffer opcode's name.
 fn atomic_named(operation: &str) -> Option<Atomic> {
-    Some(match operation.trim_end_matches("_b32") {
-        "add_uint" | "add_u32" => Atomic::Add,
-        "sub_uint" | "sub_u32" => Atomic::Sub,
-        "min_int" | "min_i32" => Atomic::SignedMin,
-        "max_int" | "max_i32" => Atomic::SignedMax,
-        "min_uint" | "min_u32" => Atomic::UnsignedMin,
-        "max_uint" | "max_u32" => Atomic::UnsignedMax,
+    Some(match operation.trim_end_matches(char::is_numeric).trim_end_matches("_b") {
+        "add_uint" | "add_u" => Atomic::Add,
+        "sub_uint" | "sub_u" => Atomic::Sub,
+        "min_int" | "min_i" => Atomic::SignedMin,
+        "max_int" | "max_i" => Atomic::SignedMax,
+        "min_uint" | "min_u" => Atomic::UnsignedMin,
+        "max_uint" | "max_u" => Atomic::UnsignedMax,
+        "add_flt" | "add_f" => Atomic::FloatAdd,
+        "min_flt" | "min_num_f" => Atomic::FloatMin,
+        "max_flt" | "max_num_f" => Atomic::FloatMax,
         "and" => Atomic::And,
         "or" => Atomic::Or,
         "xor" => Atomic::Xor,
@@ -280,6 +283,12 @@ impl World<'_, '_> {
     fn access_texel(&mut self, call: &Call, place: &Place, action: Action) -> Result<Channels, Stop> {
         let (address, format) = self.locate(call, place)?;
         let mut channels = [0, 0, 0, u32::from(format.channels() < 4)].map(Some);
+        if let (Action::Atomic(atomic, (comparand, lane)), Some(address), 2) = (&action, address, format.channels()) {
+            let wide = |i, lane| Some(call.operand(i, lane + 1)? << 32 | call.operand(i, lane)?);
+            let comparand = if *atomic == Atomic::CompareSwap { wide(*comparand, 2 * lane) } else { None };
+            let old = self.wide_atomic(call, address, *atomic, [wide(tex::DATA, 0), comparand])?;
+            return Ok([old.map(|old| old as u32), old.map(|old| (old >> 32) as u32), None, None]);
+        }
         let addresses = address.into_iter().flat_map(|first| (first..).step_by(4)).take(format.channels());
         for (i, (channel, address)) in channels.iter_mut().zip(addresses).enumerate() {
             *channel = match action {

@@ -253,7 +253,7 @@ impl Texels {
             texels.dim = super::images::hardware_dim(Dim::from(instr.imm[0]), instr.imm[1] != 0);
             let reads_texels = matches!(instr.op, Op::ImageLoad | Op::Tex | Op::TexLod | Op::TexGather);
             if instr.op == Op::ImageAtomic {
-                texels.format = TexelFormat::R32_UINT;
+                texels.format = if instr.lanes() == 2 { TexelFormat::RG32_UINT } else { TexelFormat::R32_UINT };
             } else if reads_texels && usage.is_integer(value, 0) && !texels.format.is_integer() {
                 texels.format = TexelFormat::RGBA32_UINT;
             }

@@ -55,7 +55,7 @@ fn operand_role(shader: &Shader, value: Value, [i, lane]: [usize; 2], result: Ro
         Op::Fdot2x16 if i < 2 => Role::Halves,
         Op::MatrixMultiplyAdd => match (Product::from(instr.imm[0]), i) {
             (Product::I32I8, _) => Role::Integer,
-            (Product::F32F16, 2) => Role::Float,
+            (product, 2) if product.elements()[2].0 == 32 => Role::Float,
             _ => Role::Halves,
         },
         Op::Iadd if result == Role::Pointer => {

@@ -155,6 +155,9 @@ impl Environment for World<'_, '_> {
     fn intrinsic(&mut self, call: &Call, result: &mut [Lane]) -> Result<(), Stop> {
         let (op, imm) = (call.instr.op, call.instr.imm);
         self.who.invocation = call.invocation;
+        if op == Op::LoadInterpolatedInput && call.shader.info.rounds_toward_zero(32) {
+            return Err(Stop::Unsupported("interpolation that rounds toward zero"));
+        }
         if !is_access(op) {
             if self.batch.read(call, &self.resources, result) {
                 return Ok(());
@@ -340,7 +343,8 @@ impl World<'_, '_> {
                 _ if !is_inside && is_checked && !data.is_some() => None,
                 _ if !is_inside || !address.is_multiple_of(bytes.min(4)) => return Err(Stop::OutOfBounds),
                 Op::SsboAtomic | Op::GlobalAtomic | Op::SharedAtomic if bytes == 8 => {
-                    self.wide_atomic(call, address)?
+                    let operand = |i| (call.lanes(i) > 0).then(|| call.operand(i, 0)).flatten();
+                    self.wide_atomic(call, address, atomic_of(instr.imm[2].into()), [DATA, COMPARE].map(operand))?
                 }
                 Op::SsboAtomic | Op::GlobalAtomic | Op::SharedAtomic => self
                     .atomic(call, address, atomic_of(instr.imm[2].into()), [DATA, COMPARE].map(|i| (i, 0)))?
@@ -450,13 +454,18 @@ impl World<'_, '_> {
     }
 
     /// The words are recorded as a 32-bit atomic's would be, and then given their result.
-    fn wide_atomic(&mut self, call: &Call, address: u64) -> Result<Lane, Stop> {
-        let atomic = atomic_of(call.instr.imm[2].into());
+    pub fn wide_atomic(
+        &mut self,
+        call: &Call,
+        address: u64,
+        atomic: Atomic,
+        [data, comparand]: [Lane; 2],
+    ) -> Result<Lane, Stop> {
         let mut old_word = |address| self.atomic(call, address, atomic, [(DATA, 0); 2]);
         let old =
             old_word(address)?.zip(old_word(address + 4)?).map(|(low, high)| u64::from(high) << 32 | u64::from(low));
-        let comparand = if atomic == Atomic::CompareSwap { call.operand(COMPARE, 0) } else { Some(0) };
-        let new = (|| Some(atomic.apply(64, old?, call.operand(DATA, 0)?, comparand?)))();
+        let comparand = if atomic == Atomic::CompareSwap { comparand } else { Some(0) };
+        let new = (|| Some(atomic.apply(64, old?, data?, comparand?)))();
         (0..2).for_each(|word| self.poke(address + 4 * word, new.map(|new| (new >> (32 * word)) as u32)));
         Ok(old)
     }

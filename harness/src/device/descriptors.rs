@@ -55,6 +55,9 @@ impl Encoder<'_> {
     ) -> Result<(u64, TexelFormat, [Channel; 4]), DeviceError> {
         use DescriptorKind::*;
         let is_image = !matches!(kind, UniformTexelBuffer | StorageTexelBuffer);
+        if matches!(format.name.as_str(), "R64_UINT" | "R64_SINT") {
+            return Ok((self.addresses[buffer], TexelFormat::RG32_UINT, Channel::identity(2, Channel::One)));
+        }
         if let Ok((native, swizzle)) = encode_format(format)
             && (is_image || native.0 <= LAST_BUFFER_FORMAT)
         {

@@ -2,6 +2,7 @@
 
 mod descriptors;
 mod draw;
+mod requirements;
 mod state;
 
 use crate::Resources;
@@ -16,102 +17,6 @@ use rdnac_frontend::SpecValue;
 use rdnac_nir::Stage;
 use rdnac_nir::pipeline::{Binding, DescriptorType, Graphics, Layout, PUSH_CONSTANT_BYTES};
 use std::collections::BTreeMap;
-
-/// The features, properties and extensions that the compiler implements.
-const SUPPORTED: &[&str] = &[
-    "robustBufferAccess",
-    "depthClamp",
-    "fragmentStoresAndAtomics",
-    "imageCubeArray",
-    "independentBlend",
-    "largePoints",
-    "sampleRateShading",
-    "shaderClipDistance",
-    "shaderCullDistance",
-    "vertexPipelineStoresAndAtomics",
-    "wideLines",
-    "shaderFloat64",
-    "shaderInt16",
-    "shaderInt64",
-    "Float16Int8Features.shaderFloat16",
-    "Float16Int8Features.shaderInt8",
-    "Storage8BitFeatures.storageBuffer8BitAccess",
-    "Storage8BitFeatures.uniformAndStorageBuffer8BitAccess",
-    "Storage8BitFeatures.storagePushConstant8",
-    "Storage16BitFeatures.storageBuffer16BitAccess",
-    "Storage16BitFeatures.uniformAndStorageBuffer16BitAccess",
-    "Storage16BitFeatures.storagePushConstant16",
-    "ShaderSubgroupExtendedTypesFeatures.shaderSubgroupExtendedTypes",
-    "shaderImageGatherExtended",
-    "shaderResourceMinLod",
-    "shaderStorageImageExtendedFormats",
-    "shaderStorageImageMultisample",
-    "shaderStorageImageReadWithoutFormat",
-    "shaderStorageImageWriteWithoutFormat",
-    "shaderUniformBufferArrayDynamicIndexing",
-    "shaderSampledImageArrayDynamicIndexing",
-    "shaderStorageBufferArrayDynamicIndexing",
-    "shaderStorageImageArrayDynamicIndexing",
-    "SubgroupSizeControl.subgroupSizeControl",
-    "SubgroupSizeControl.computeFullSubgroups",
-    "SubgroupSupportedOperations.basic",
-    "SubgroupSupportedOperations.vote",
-    "SubgroupSupportedOperations.ballot",
-    "SubgroupSupportedOperations.arithmetic",
-    "SubgroupSupportedOperations.clustered",
-    "SubgroupSupportedOperations.quad",
-    "SubgroupSupportedOperations.shuffle",
-    "SubgroupSupportedOperations.shuffleRelative",
-    "SubgroupSupportedStages.compute",
-    "SubgroupSupportedStages.fragment",
-    "SubgroupSupportedStages.vertex",
-    "FloatControlsProperties.shaderSignedZeroInfNanPreserveFloat32",
-    "FloatControlsProperties.shaderDenormPreserveFloat32",
-    "FloatControlsProperties.shaderDenormFlushToZeroFloat32",
-    "FloatControlsProperties.shaderRoundingModeRTEFloat32",
-    "VK_AMD_shader_image_load_store_lod",
-    "VK_EXT_descriptor_indexing",
-    "VK_EXT_robustness2",
-    "VK_EXT_shader_demote_to_helper_invocation",
-    "VK_EXT_shader_stencil_export",
-    "VK_EXT_shader_subgroup_ballot",
-    "VK_EXT_shader_subgroup_vote",
-    "VK_EXT_subgroup_size_control",
-    "VK_KHR_16bit_storage",
-    "VK_KHR_8bit_storage",
-    "VK_KHR_get_physical_device_properties2",
-    "VK_KHR_relaxed_block_layout",
-    "VK_KHR_shader_draw_parameters",
-    "VK_KHR_shader_expect_assume",
-    "VK_KHR_shader_float16_int8",
-    "VK_KHR_shader_float_controls",
-    "VK_KHR_shader_float_controls2",
-    "VK_KHR_shader_integer_dot_product",
-    "VK_KHR_shader_non_semantic_info",
-    "VK_KHR_shader_subgroup_extended_types",
-    "VK_KHR_shader_subgroup_rotate",
-    "VK_KHR_shader_subgroup_uniform_control_flow",
-    "VK_KHR_shader_terminate_invocation",
-    "VK_KHR_spirv_1_4",
-    "VK_KHR_storage_buffer_storage_class",
-    "VK_KHR_vulkan_memory_model",
-    "VK_KHR_zero_initialize_workgroup_memory",
-    "VK_KHR_workgroup_memory_explicit_layout",
-    "VK_KHR_variable_pointers",
-    "VariablePointerFeatures.variablePointers",
-    "VariablePointerFeatures.variablePointersStorageBuffer",
-    "Storage16BitFeatures.storageInputOutput16",
-    "VK_KHR_shader_atomic_int64",
-    "VK_EXT_shader_atomic_float",
-    "VK_KHR_shader_clock",
-    "VK_KHR_cooperative_matrix",
-    "VK_KHR_fragment_shader_barycentric",
-    "VK_KHR_shader_quad_control",
-    "VK_KHR_compute_shader_derivatives",
-    "VK_AMD_shader_trinary_minmax",
-    "VK_EXT_shader_replicated_composites",
-    "shaderResourceResidency",
-];
 
 /// One shader of a script's pipeline.
 pub struct Source<'a> {
@@ -146,7 +51,7 @@ impl<F: FnMut(Pipeline) -> Result<Program, DeviceError>> amber::Device for Emula
     type Pipeline = (Program, DrawState);
 
     fn supports(&self, requirement: &Requirement) -> bool {
-        SUPPORTED.contains(&requirement.name())
+        requirements::is_met(requirement.name())
     }
 
     fn compile(&mut self, pipeline: &ComputePipeline, spirv: &[u32]) -> Result<Self::Pipeline, DeviceError> {

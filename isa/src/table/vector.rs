@@ -203,6 +203,10 @@ macro_rules! vector {
         Vop3p [Matrix8] <- [Matrix2, Matrix2, Matrix8], WmmaInteger, [VECTOR_SOURCES SINGLE_PASS CLAMP] {
             v_wmma_i32_16x16x16_iu8=68
         }
+        Vop3p [Matrix8] <- [Matrix2, Matrix2, Matrix8], WmmaInteger, [VECTOR_SOURCES SINGLE_PASS] {
+            v_wmma_f32_16x16x16_fp8_fp8=70, v_wmma_f32_16x16x16_fp8_bf8=71, v_wmma_f32_16x16x16_bf8_fp8=72,
+            v_wmma_f32_16x16x16_bf8_bf8=73
+        }
 
         Vinterp [F32] <- [F32, F32, F32], Valu, [VECTOR_SOURCES SINGLE_PASS CLAMP] {
             v_interp_p10_f32=0, v_interp_p2_f32=1

@@ -103,6 +103,10 @@ impl FloatRange {
 const FUEL: u32 = 16;
 
 pub fn float_range(shader: &Shader, src: Src) -> FloatRange {
+    // The bounds are rounded to nearest.
+    if shader.info.toward_zero != [false; 2] {
+        return FloatRange::default();
+    }
     Query { shader, fuel: FUEL }.range(src)
 }
 

@@ -3,7 +3,7 @@
 use super::subgroup::{Subgroup, slots_of};
 use super::{Call, Environment, Lane, Stop};
 use crate::op::index::Packed;
-use crate::op::{Bits, Props, Scalar, evaluate, is_defined, reduce};
+use crate::op::{Bits, Props, evaluate, is_defined, reduce};
 use crate::{Op, Src, Value};
 use smallvec::SmallVec;
 
@@ -152,7 +152,7 @@ impl Subgroup<'_> {
                     let step = if instr.op == Op::Ddx { 1 } else { 2 };
                     let from = if instr.imm[0] != 0 { slot & 3 & !step } else { 0 };
                     let member = |member: usize| in_quad(i, member).map(|value| Bits::new(instr.bits, value));
-                    member(from + step).zip(member(from)).map(|(to, from)| to.fadd(from.fneg()).value)
+                    self.apply(Op::Fsub, instr.bits, &[member(from + step), member(from)]).map(|slope| slope.value)
                 }
                 _ => return false,
             };

@@ -16,19 +16,15 @@ impl Subgroup<'_> {
         let shader = self.program.shader;
         let (instr, per_slot) = (&shader[value], SIZE * SIZE / shader.info.wave_size as usize);
         let product = Product::from(instr.imm[0]);
-        let (sum_bits, factor_bits) = match product {
-            Product::F32F16 => (32, 16),
-            Product::F16F16 => (16, 16),
-            Product::I32I8 => (32, 8),
-        };
+        let (elements, sum_bits) = (product.elements(), usize::from(product.elements()[2].0));
         let element = |operand: usize, slot: usize, index: usize| {
-            let bits = if operand == 2 { sum_bits } else { factor_bits };
+            let (bits, format) = (usize::from(elements[operand].0), elements[operand].1);
             let word = self.read_active(shader.src(value, operand).lane(index * bits / 32), slot)?;
             let element = Bits::new(bits as u8, word >> (index * bits % 32));
             Some(match product {
                 Product::I32I8 if operand == 2 || instr.imm[1] >> operand & 1 != 0 => element.signed() as f64,
                 Product::I32I8 => element.value as f64,
-                _ => element.to_f64(),
+                _ => format.map_or_else(|| element.to_f64(), |format| format.to_f64(element.value)),
             })
         };
         let sum = |slot: usize, index: usize| -> Lane {
@@ -40,6 +36,7 @@ impl Subgroup<'_> {
             let total = match product {
                 Product::I32I8 if instr.imm[2] != 0 => Bits::new(32, total as i32 as u64),
                 Product::I32I8 => Bits::new(32, total as i64 as u64),
+                Product::Bf16Bf16 => Bits::new(16, half::bf16::from_f64(total).to_bits().into()),
                 _ => Bits::from_f64(sum_bits as u8, total),
             };
             Some(total.value << (index * sum_bits % 32))

@@ -1,5 +1,6 @@
 //! What the constant indices and operand positions of intrinsics mean.
 
+use super::Minifloat;
 use crate::Op;
 use strum::{FromRepr, VariantNames};
 
@@ -37,8 +38,8 @@ index_enums! {
     /// Where in a pixel an input is interpolated.
     At { Center, Centroid, Sample }
 
-    /// The types of a matrix product's sum and factors.
-    Product { F32F16, F16F16, I32I8 }
+    /// The types of a matrix product's sum and factors. `Fp8` is E4M3, and `Bf8` is E5M2.
+    Product { F32F16, F16F16, I32I8, F32Bf16, Bf16Bf16, F32Fp8Fp8, F32Fp8Bf8, F32Bf8Fp8, F32Bf8Bf8 }
     /// What a pair of half floats can do in one instruction.
     Packed { Fadd, Fmul, Ffma, Fmin, Fmax, Fsat }
     /// How an `image_amd` touches memory.
@@ -88,6 +89,25 @@ impl Combiner {
     }
 }
 
+impl Product {
+    /// The width of A, B and the sum, each with its format unless that is an ordinary one.
+    pub fn elements(self) -> [(u8, Option<Minifloat>); 3] {
+        let [half, single, byte] = [16, 32, 8].map(|bits| (bits, None));
+        let [brain, fp8, bf8] = [(16, Some(Minifloat::Brain)), (8, Some(Minifloat::E4M3)), (8, Some(Minifloat::E5M2))];
+        match self {
+            Product::F32F16 => [half, half, single],
+            Product::F16F16 => [half; 3],
+            Product::I32I8 => [byte, byte, single],
+            Product::F32Bf16 => [brain, brain, single],
+            Product::Bf16Bf16 => [brain; 3],
+            Product::F32Fp8Fp8 => [fp8, fp8, single],
+            Product::F32Fp8Bf8 => [fp8, bf8, single],
+            Product::F32Bf8Fp8 => [bf8, fp8, single],
+            Product::F32Bf8Bf8 => [bf8, bf8, single],
+        }
+    }
+}
+
 impl Packed {
     pub const OPS: [Op; 6] = [Op::Fadd, Op::Fmul, Op::Ffma, Op::Fmin, Op::Fmax, Op::Fsat];
 
@@ -114,6 +134,9 @@ pub mod semantics {
     pub const SHARED: u32 = 4;
     /// Buffers and images.
     pub const GLOBAL: u32 = 8;
+    /// Waits until the earlier fragments of the same pixel, or with a sample in common, have ended.
+    pub const PIXEL_INTERLOCK: u32 = 16;
+    pub const SAMPLE_INTERLOCK: u32 = 32;
 }
 
 /// Values of a loop's `unroll`.

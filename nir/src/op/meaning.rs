@@ -5,7 +5,7 @@ use crate::{DenormMode, Info};
 
 /// An ALU operation on constants, under the shader's float modes.
 pub fn evaluate(op: Op, bits: u8, srcs: &[Bits], info: &Info) -> Bits {
-    if !info.denorms.contains(&DenormMode::Flush) {
+    if !info.denorms.contains(&DenormMode::Flush) && info.toward_zero == [false; 2] {
         return meaning(op, bits, srcs);
     }
     let flushed = |value: Bits, kind: Kind| {
@@ -14,7 +14,7 @@ pub fn evaluate(op: Op, bits: u8, srcs: &[Bits], info: &Info) -> Bits {
     };
     let srcs: smallvec::SmallVec<[Bits; 4]> =
         srcs.iter().zip(op.info().inputs).map(|(&src, input)| flushed(src, input.kind)).collect();
-    flushed(meaning(op, bits, &srcs), op.info().output.kind)
+    flushed(super::toward_zero::rounded_meaning(op, bits, &srcs, info), op.info().output.kind)
 }
 
 /// A reduction, given the operands of each lane in turn and a way to apply an operation.

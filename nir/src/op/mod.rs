@@ -3,11 +3,14 @@
 mod bits;
 pub mod index;
 mod meaning;
+mod minifloat;
 mod scalar;
 mod table;
+mod toward_zero;
 
 pub use bits::Bits;
 pub use meaning::{evaluate, is_defined, reduce};
+pub use minifloat::Minifloat;
 pub use scalar::{FloatFunction, Rounding, Scalar};
 pub use table::{Op, meaning};
 

@@ -126,6 +126,7 @@ impl<'a> Parser<'a> {
                 Some(("shared", bytes)) => info.shared_bytes = word(bytes)?,
                 Some(("scratch", bytes)) => info.scratch_bytes = word(bytes)?,
                 Some(("early_tests", on)) => info.early_fragment_tests = on != "0",
+                Some(("toward_zero", bits)) => info.toward_zero[usize::from(bits != "32")] = true,
                 Some(("denorms", modes)) => info.denorms = triple(modes)?,
                 Some((key, _)) => return Err(format!("unknown property `{key}`")),
             }

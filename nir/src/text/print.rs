@@ -54,6 +54,9 @@ impl Printer<'_> {
         if info.denorms != [DenormMode::Any; 3] {
             write!(f, " denorms={}", info.denorms.iter().format(","))?;
         }
+        for (bits, _) in [32, 16].into_iter().zip(info.toward_zero).filter(|mode| mode.1) {
+            write!(f, " toward_zero={bits}")?;
+        }
         writeln!(f)?;
         for local in &self.shader.locals {
             writeln!(f, "local {} x {}{}", local.elements, local.bits, if local.mixed { " mixed" } else { "" })?;
