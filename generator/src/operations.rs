@@ -125,7 +125,8 @@ const SIZED_UINT: &[&str] = &["($t % @t(#e))", "($t % ($t | @t(1)))", "@t(clamp(
 
 const SIZED_INT: &[&str] = &[
     "abs($t | @t(1))",
-    "sign($t)",
+    // glslang 16 folds the sign of a 64-bit constant to uninitialized memory.
+    "sign($t | @t(hash & 0u))",
     "($t / @t(min($t, @t(-2))))",
     "(@t(max($t, @t(0))) % @t(max($t, @t(1))))",
     "@t(clamp($g, @g(-128), @g(127)))",
