@@ -10,7 +10,8 @@ fn section(elf: &[u8], name: &str) -> Vec<u8> {
     file.section_by_name(name).and_then(|section| section.data().ok()).expect("the section").to_vec()
 }
 
-/// Compiles a shader, checks that its listing assembles to its ELF's code, and returns the listing.
+/// Compiles a shader, checks that its listing assembles to its ELF's code and that `stats` finds the same statistics
+/// in both, and returns the listing.
 fn listing(folder: &Folder, shader: &str, options: &[&str]) -> String {
     let listing = folder.rdnac(&[&["compile", shader], options].concat()).ok();
     folder.rdnac(&[&["compile", shader, "--emit", "elf", "-o", "ours.elf"], options].concat()).ok();
@@ -21,6 +22,13 @@ fn listing(folder: &Folder, shader: &str, options: &[&str]) -> String {
         section(&folder.read("ours.elf"), ".text") == section(&folder.read("theirs.elf"), ".text"),
         "{shader} {options:?}"
     );
+    for report in ["listing.s", "ours.elf"].map(|file| folder.rdnac(&["stats", file]).ok()) {
+        let (_, statistics) = report.split_once('\n').expect("a heading");
+        assert!(
+            listing.ends_with(statistics) && statistics.starts_with("; MaxWaves"),
+            "{shader} {options:?}: {report}"
+        );
+    }
     listing
 }
 
@@ -94,7 +102,7 @@ fn branches_reach_across_more_code_than_their_field_spans() {
     );
     folder.write("long.comp", format!("#version 450\nlayout(local_size_x = 64) in; layout(binding = 0) buffer B {{ uint v[]; }};\nvoid main() {{ {body} }}"));
     let listing = listing(&folder, "long.comp", &[]);
-    assert!(statistic(&listing, "CodeSize") > 4 << 15 && statistic(&listing, "Branches") > 4);
+    assert!(statistic(&listing, "CodeSize") > 4 << 15 && listing.matches("branch").count() > 4);
 }
 
 #[test]

@@ -13,7 +13,7 @@ mod mir;
 mod output;
 mod schedule;
 mod select;
-mod statistics;
+pub mod statistics;
 mod target;
 
 pub use abi::{Launch, lower_abi};
@@ -83,6 +83,7 @@ pub fn compile(shader: &Shader, mut launch: Launch, mut options: Options) -> Res
     options.phase("clauses", || machine::form_clauses(&mut code));
     options.phase("delays", || machine::insert_delays(&mut code));
     debug_assert_eq!(machine::check(&code), Ok(()));
+    debug_assert_eq!(machine::check_hints(&code), Ok(()));
     let mut binary = options.phase("assemble", || output::assemble(code, shader, launch, fusions));
     options.phase("statistics", || statistics::count(&mut binary, target, demand, &allocation));
     binary.annotations =

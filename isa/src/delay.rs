@@ -27,7 +27,7 @@ impl Dependency {
         })
     }
 
-    fn unpack(bits: u16) -> Option<Dependency> {
+    pub(crate) fn unpack(bits: u16) -> Option<Dependency> {
         Some(match bits as u8 & 15 {
             0 => Dependency::None,
             n @ 1..=4 => Dependency::Valu(n),

@@ -43,6 +43,12 @@ pub fn encode(instruction: &Instruction, out: &mut Vec<u32>) {
     out.extend(instruction.literal());
 }
 
+/// Appends the VOP3 encoding of a VALU instruction, even if it has a shorter one.
+pub(crate) fn encode_as_vop3(instruction: &Instruction, out: &mut Vec<u32>) {
+    instruction.encode_long(out);
+    out.extend(instruction.literal());
+}
+
 impl Instruction {
     /// The length of the encoding.
     #[inline]

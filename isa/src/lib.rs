@@ -2,7 +2,7 @@
 //!
 //! One table, split by family under `table/`, gives each [`Opcode`] its encoding, operands and cost. From it work
 //! [`encode`], [`decode`], [`Instruction::check`] and the printer, whose text LLVM's assembler turns into the very
-//! bytes that [`encode`] gives.
+//! bytes that [`encode`] gives. [`assemble`] reads that text.
 //!
 //! ```
 //! use rdnac_isa::{Instruction, Opcode, Operand, decode, encode};
@@ -24,6 +24,7 @@ mod encode;
 mod image;
 mod instruction;
 mod opcode;
+mod parse;
 mod print;
 mod table;
 
@@ -37,4 +38,5 @@ pub use encode::encode;
 pub use image::{AddressLayout, dim};
 pub use instruction::{Dpp, Instruction, Modifiers, Operand, Reg, Scope};
 pub use opcode::{Format, Kind, OpcodeInfo, flag};
+pub use parse::{ParseError, assemble};
 pub use table::Opcode;

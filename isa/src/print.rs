@@ -6,6 +6,22 @@ use crate::constant::{FIRST_FLOAT, FLOAT_NAMES};
 use crate::dual::is_dot;
 use crate::{Delay, Dpp, Format, Instruction, Kind, Opcode, Operand, Reg, Scope, encode, flag};
 
+pub(crate) const DIMS: [&str; 8] = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
+pub(crate) const ATOMIC_HINTS: [&str; 8] = ["RT", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "", "CASCADE_NT", ""];
+pub(crate) const STORE_HINTS: [&str; 8] = ["RT", "NT", "HT", "WB", "NT_RT", "RT_NT", "NT_HT", "NT_WB"];
+pub(crate) const LOAD_HINTS: [&str; 8] = ["RT", "NT", "HT", "LU", "NT_RT", "RT_NT", "NT_HT", ""];
+
+pub(crate) fn export_target(target: u8) -> impl Display {
+    fmt::from_fn(move |f| match target {
+        n @ 0..8 => write!(f, "mrt{n}"),
+        8 => write!(f, "mrtz"),
+        n @ 12..=16 => write!(f, "pos{}", n - 12),
+        20 => write!(f, "prim"),
+        n @ 21..=22 => write!(f, "dual_src_blend{}", n - 21),
+        n => write!(f, "invalid_target_{n}"),
+    })
+}
+
 impl Display for Opcode {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         f.write_str(self.name())
@@ -336,7 +352,6 @@ impl Instruction {
                 operands.push(first)?;
             }
             _ => {
-                const DIMS: [&str; 8] = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
                 operands.push(data)?;
                 operands.push(fmt::from_fn(|f| self.write_image_address(f)))?;
                 operands.push_present(&[first, second])?;
@@ -362,12 +377,11 @@ impl Instruction {
     fn temporal_hint(&self) -> Option<(&'static str, &'static str)> {
         let (info, th) = (self.opcode.info(), usize::from(self.mods.th & 7));
         let (access, hint) = if info.has(flag::ATOMIC) {
-            let hints = ["RT", "RETURN", "NT", "NT_RETURN", "CASCADE_RT", "", "CASCADE_NT", ""];
-            ("ATOMIC", hints[th | usize::from(!self.defs[0].is_none())])
+            ("ATOMIC", ATOMIC_HINTS[th | usize::from(!self.defs[0].is_none())])
         } else if info.has(flag::STORE) {
-            ("STORE", ["RT", "NT", "HT", "WB", "NT_RT", "RT_NT", "NT_HT", "NT_WB"][th])
+            ("STORE", STORE_HINTS[th])
         } else {
-            ("LOAD", ["RT", "NT", "HT", "LU", "NT_RT", "RT_NT", "NT_HT", ""][th])
+            ("LOAD", LOAD_HINTS[th])
         };
         match hint {
             "" => None,
@@ -388,15 +402,7 @@ impl Instruction {
     }
 
     fn write_export(&self, f: &mut Formatter) -> fmt::Result {
-        match self.mods.target {
-            n @ 0..8 => write!(f, " mrt{n}"),
-            8 => write!(f, " mrtz"),
-
-            n @ 12..=16 => write!(f, " pos{}", n - 12),
-            20 => write!(f, " prim"),
-            n @ 21..=22 => write!(f, " dual_src_blend{}", n - 21),
-            n => write!(f, " invalid_target_{n}"),
-        }?;
+        write!(f, " {}", export_target(self.mods.target))?;
         let mut operands = Operands::new(f);
         self.srcs[..4].iter().try_for_each(|source| operands.push(source))?;
         word(f, self.mods.done, "done")

@@ -148,8 +148,13 @@ impl Generator {
     }
 }
 
-/// The bytes of each line that is an instruction.
-fn assemble(text: String, wave_size: u32) -> Vec<Vec<u8>> {
+fn parsed(text: &str) -> Result<Vec<u32>, rdnac_isa::ParseError> {
+    let mut words = Vec::new();
+    rdnac_isa::assemble(text, &mut words).map(|()| words)
+}
+
+/// LLVM's own spelling, and the bytes, of each line that is an instruction.
+fn assemble(text: String, wave_size: u32) -> Vec<(String, Vec<u8>)> {
     let mut llvm = Command::new("llvm-mc-22")
         .args(["-triple=amdgcn-amd-amdpal", "-mcpu=gfx1201", "-show-encoding"])
         .arg(format!("-mattr=+real-true16,+wavefrontsize{wave_size}"))
@@ -163,7 +168,8 @@ fn assemble(text: String, wave_size: u32) -> Vec<Vec<u8>> {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let byte = |text: &str| u8::from_str_radix(&text[2..4], 16).unwrap();
     let listing = String::from_utf8(output.stdout).unwrap();
-    listing.lines().filter_map(|line| Some(line.split_once("encoding: [")?.1.split(',').map(byte).collect())).collect()
+    let lines = listing.lines().filter_map(|line| line.split_once("; encoding: ["));
+    lines.map(|(text, bytes)| (text.trim().into(), bytes.split(',').map(byte).collect())).collect()
 }
 
 fn agrees_with_llvm(wave_size: u32) {
@@ -179,12 +185,19 @@ fn agrees_with_llvm(wave_size: u32) {
     let theirs = assemble(all.iter().map(|instruction| format!("{instruction}\n")).collect(), wave_size);
     assert_eq!(theirs.len(), all.len());
     let mut differences = String::new();
-    for (instruction, theirs) in all.iter().zip(theirs) {
+    for (instruction, (spelling, theirs)) in all.iter().zip(theirs) {
         let words = words_of(instruction);
         let ours: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
         let again = decode(&words, wave_size).map(|(decoded, length)| (decoded.to_string(), length));
         if ours != theirs || again != Ok((instruction.to_string(), instruction.words())) {
             differences += &format!("{instruction}: ours {ours:02x?}, LLVM's {theirs:02x?}, decoded {again:?}\n");
+        }
+        for text in [instruction.to_string(), spelling].into_iter().filter(|text| !text.contains("/* invalid")) {
+            let is_symbolic =
+                ["hwreg(", "sendmsg(", "swizzle(", "BUF_FMT", "depctr_"].iter().any(|it| text.contains(it));
+            if !parsed(&text).is_ok_and(|own| own == words || is_symbolic && own.len() == words.len()) {
+                differences += &format!("`{text}` is {words:08x?}, but parses as {:08x?}\n", parsed(&text));
+            }
         }
     }
     assert!(differences.is_empty(), "{differences}");
@@ -210,6 +223,19 @@ proptest! {
         let (decoded, length) = decode(&words, wave_size).unwrap();
         prop_assert_eq!((decoded.opcode, length, decoded.check()), (opcode, words.len(), Ok(())));
         prop_assert_eq!(words_of(&decoded), words);
+    }
+
+    #[test]
+    fn damaged_text_parses_or_gives_an_error(
+        seed: u8,
+        opcode in prop::sample::select(Opcode::ALL),
+        at: prop::sample::Index,
+        insert in prop::sample::select(&["", "9", "999999", "[", "]", ":", ",", " ", "-", "|", "(", "é", " :: "][..]),
+    ) {
+        let mut text = Generator::new(seed, 32).instruction(opcode).to_string();
+        let at = at.index(text.len());
+        text.replace_range(at..=at, insert);
+        prop_assert!(parsed(&text).map_or(true, |words| (1..=3).contains(&words.len())));
     }
 
     #[test]

@@ -15,6 +15,7 @@ mod rules;
 mod run;
 mod shard;
 mod state;
+mod stats;
 mod survey;
 mod try_rules;
 mod work;
@@ -27,6 +28,7 @@ pub enum Command {
     Compile(compile::Args),
     Replay(replay::Args),
     Diff(diff::Args),
+    Stats(stats::Args),
     Run(run::Args),
     Check(check::Args),
     Rules(rules::Args),
@@ -40,6 +42,7 @@ impl Command {
             Command::Compile(args) => compile::run(args),
             Command::Replay(args) => replay::run(args),
             Command::Diff(args) => diff::run(args),
+            Command::Stats(args) => stats::run(args),
             Command::Run(args) => run::run(args),
             Command::Check(args) => check::run(args),
             Command::Rules(args) => rules::run(args),

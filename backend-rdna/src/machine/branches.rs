@@ -85,7 +85,8 @@ fn invert_over_jump(code: &mut Code, block: usize) {
     let goes_just_past =
         branch.target as usize > block + 1 && skip_empty(code, block + 2) == skip_empty(code, branch.target as usize);
     if jump.opcode() == s_branch && goes_just_past && !code.blocks[block + 1].is_target {
-        let inverted = Line { instruction: Instruction::immediate(opcode, 0), role: Role::Plain, ..*jump };
+        let inverted =
+            Line { instruction: Instruction::immediate(opcode, 0), role: Role::Plain, weight: branch.weight, ..*jump };
         code.blocks[block + 1].lines.clear();
         code.blocks[block].lines.pop();
         code.blocks[block].lines.push(inverted);
@@ -115,12 +116,7 @@ fn merge_blocks(code: &mut Code) {
             Some(previous) if previous.lines.is_empty() => {
                 *previous = super::Block { is_target: previous.is_target || is_target[index], ..block }
             }
-            Some(previous) if !is_target[index] => {
-                if block.lines.len() > previous.lines.len() {
-                    previous.weight = block.weight;
-                }
-                previous.lines.append(&mut block.lines);
-            }
+            Some(previous) if !is_target[index] => previous.lines.append(&mut block.lines),
             _ => code.blocks.push(super::Block { is_target: is_target[index], ..block }),
         }
         new_index.push(code.blocks.len() as u32 - 1);

@@ -175,7 +175,7 @@ mod tests {
     }
 
     fn line(opcode: Opcode, defs: &[Operand], srcs: &[Operand]) -> Line {
-        Line { instruction: Instruction::new(opcode, defs, srcs), role: Role::Plain, target: 0, source: 0 }
+        Line { instruction: Instruction::new(opcode, defs, srcs), role: Role::Plain, target: 0, source: 0, weight: 1.0 }
     }
 
     fn branch(target: u32) -> Line {
@@ -183,7 +183,7 @@ mod tests {
     }
 
     fn code(blocks: Vec<Vec<Line>>) -> Code {
-        let blocks = blocks.into_iter().map(|lines| Block { lines, weight: 1.0, is_target: true }).collect();
+        let blocks = blocks.into_iter().map(|lines| Block { lines, is_target: true }).collect();
         Code { blocks, has_two_halves: false, copies: 0 }
     }
 

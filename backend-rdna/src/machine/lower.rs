@@ -19,6 +19,7 @@ pub fn lower(program: Program, allocation: &Allocation) -> Code {
     for block in program.blocks {
         // Waits and hints will add about a quarter.
         let mut lines: Vec<Line> = Vec::with_capacity(block.insts.len() * 5 / 4 + 2);
+        let weight = block.weight.max(Line::LEAST_WEIGHT);
         for inst in block.insts.iter().filter(|inst| inst.role != Role::Placeholder) {
             let mut instruction = Instruction {
                 opcode: inst.opcode,
@@ -28,7 +29,7 @@ pub fn lower(program: Program, allocation: &Allocation) -> Code {
                 mods: inst.mods,
             };
             instruction.srcs.iter_mut().zip(inst.srcs()).for_each(|(real_src, &src)| *real_src = real(src));
-            let line = Line { instruction, role: inst.role, target: inst.target, source: inst.line };
+            let line = Line { instruction, role: inst.role, target: inst.target, source: inst.line, weight };
             match inst.role {
                 Role::ConstantDataAddress => lines.extend(constant_data_address(line)),
                 Role::Copy if instruction.defs[0] == instruction.srcs[0] => {}
@@ -38,7 +39,7 @@ pub fn lower(program: Program, allocation: &Allocation) -> Code {
         }
         code.copies += lines.iter().filter(|line| line.role == Role::Copy).count() as u32;
         lines.iter_mut().for_each(|line| shrink::shrink(&mut line.instruction));
-        code.blocks.push(Block { lines, weight: block.weight, is_target: false });
+        code.blocks.push(Block { lines, is_target: false });
     }
     code
 }

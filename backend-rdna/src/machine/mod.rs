@@ -2,6 +2,7 @@
 
 mod branches;
 mod check;
+mod check_hints;
 mod clauses;
 mod delays;
 mod hazards;
@@ -12,6 +13,7 @@ mod waits;
 
 pub use branches::simplify_branches;
 pub use check::check;
+pub use check_hints::check_hints;
 pub use clauses::{form_clauses, share_clause};
 pub use delays::insert_delays;
 pub use hazards::fix_hazards;
@@ -30,12 +32,17 @@ pub struct Line {
     pub target: u32,
     /// Index into the shader's source lines.
     pub source: u32,
+    /// How often the statistics take it to run. A block keeps the weights of the blocks that it was made of.
+    pub weight: f32,
 }
 
 impl Line {
+    /// Only the jumps of an island weigh nothing, however deeply `if`s nest.
+    pub const LEAST_WEIGHT: f32 = 1e-12;
+
     /// An instruction that is inserted for this one's sake.
     pub fn helper(&self, opcode: Opcode, imm: u16) -> Line {
-        Line { instruction: Instruction::immediate(opcode, imm), role: Role::Plain, target: 0, source: self.source }
+        Line { instruction: Instruction::immediate(opcode, imm), role: Role::Plain, target: 0, ..*self }
     }
 
     #[inline]
@@ -74,7 +81,6 @@ fn runs(operands: &[Operand]) -> impl Iterator<Item = (u16, u16)> + Clone {
 pub struct Block {
     /// Only the last may be a branch.
     pub lines: Vec<Line>,
-    pub weight: f32,
     pub is_target: bool,
 }
 

@@ -115,7 +115,7 @@ impl Annotations {
 fn loops(code: &Code, lines: &[&Line], notes: &[Note]) -> Vec<Loop> {
     // A branch that is out of reach goes by way of islands, which belong to no loop.
     let island = |block: usize| match &code.blocks[block].lines[..] {
-        [jump] if jump.opcode() == Opcode::s_branch && code.blocks[block].weight == 0.0 => Some(jump.target as usize),
+        [jump] if jump.opcode() == Opcode::s_branch && jump.weight == 0.0 => Some(jump.target as usize),
         _ => None,
     };
     let (mut starts, mut ends) = (vec![0], BTreeMap::new());

@@ -182,9 +182,14 @@ fn add_islands(code: &mut Code) {
             |&target: &u32| next_hop(if places[target as usize].0 > index { index + 1 } else { index }, target);
         let over = (!islands[index].is_empty()).then_some(firsts[index + 1] as u32);
         for target in over.into_iter().chain(islands[index].iter().map(onward)) {
-            let jump =
-                Line { instruction: Instruction::immediate(Opcode::s_branch, 0), role: Role::Plain, target, source: 0 };
-            code.blocks.push(Block { lines: vec![jump], weight: 0.0, is_target: true });
+            let jump = Line {
+                instruction: Instruction::immediate(Opcode::s_branch, 0),
+                role: Role::Plain,
+                target,
+                source: 0,
+                weight: 0.0,
+            };
+            code.blocks.push(Block { lines: vec![jump], is_target: true });
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Binary;
 use crate::Target;
+use crate::statistics::{self, Hints};
 use object::write::{Object, StandardSection, Symbol, SymbolSection};
 use object::{
     Architecture, BinaryFormat, Endianness, FileFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind, SymbolScope,
@@ -54,6 +55,9 @@ impl Binary {
         let section = object.add_section(vec![], b".note.rdnac".into(), SectionKind::Note);
         object.section_mut(section).flags = SectionFlags::None;
         object.append_section_data(section, &note, 4);
+
+        let section = object.add_section(vec![], statistics::SECTION.into(), SectionKind::Other);
+        object.append_section_data(section, &serde_json::to_vec(&Hints::of(self)).expect("hints are plain data"), 1);
 
         // The library knows no AMDGPU architecture, and nothing but this field depends on it.
         let mut bytes = object.write().expect("the sections are well formed");

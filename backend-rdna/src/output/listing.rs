@@ -6,6 +6,7 @@ use super::assemble::CODE_END;
 use crate::machine::Line;
 use itertools::Itertools;
 use rdnac_fossil::Statistic;
+use rdnac_nir::Stage;
 use std::fmt::{Display, Formatter, Result};
 
 pub struct Listing<'a>(&'a Binary);
@@ -30,13 +31,16 @@ impl Display for Listing<'_> {
             code.blocks.iter().filter_map(|block| block.lines.last()).filter(|line| line.opcode().is_branch());
         branches.for_each(|branch| is_target[branch.target as usize] = true);
         let mut notes = annotations.iter().flat_map(|annotations| &annotations.instructions);
-        let mut source = None;
+        let (mut source, mut weight) = (None, 1.0);
         for (index, block) in code.blocks.iter().enumerate() {
             (0..padding[index]).try_for_each(|_| writeln!(f, "\ts_nop 0"))?;
             if is_target[index] {
                 writeln!(f, ".Lblock{index}:")?;
             }
             for line in &block.lines {
+                if std::mem::replace(&mut weight, line.weight) != line.weight {
+                    writeln!(f, "; weight {weight}")?;
+                }
                 let Some(note) = notes.next() else {
                     writeln!(f, "\t{}", text(line))?;
                     continue;
@@ -55,6 +59,9 @@ impl Display for Listing<'_> {
         }
         annotations.iter().try_for_each(|annotations| summarize(f, annotations))?;
         writeln!(f, "\n; {} shader, wave{}", launch.stage, launch.wave_size)?;
+        if launch.stage == Stage::Compute {
+            writeln!(f, "; workgroup_size: {}", launch.workgroup_size.iter().format(", "))?;
+        }
         Statistic::ALL
             .iter()
             .filter(|statistic| Statistic::CSV_ORDER.contains(statistic))

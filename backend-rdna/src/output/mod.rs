@@ -5,7 +5,7 @@ mod assemble;
 mod elf;
 mod listing;
 
-pub use assemble::assemble;
+pub use assemble::{CODE_END, assemble};
 pub use listing::Listing;
 
 use crate::machine::Code;

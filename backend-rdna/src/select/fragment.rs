@@ -126,7 +126,7 @@ impl Selector<'_> {
     pub(super) fn early_exit(&mut self) {
         let Some((exit, has_helpers)) = self.helpers.exit else { return };
         self.end_of_program();
-        self.layout.weight = 0.0;
+        self.layout.weight = 1.0;
         self.place(exit);
         if has_helpers {
             self.set_exec(FALSE);

@@ -13,12 +13,25 @@ struct Carry {
     registers: Vec<(u16, u32)>,
     /// Oldest first.
     counters: [Vec<u32>; Counter::ALL.len()],
+    barrier: Barrier,
+}
+
+/// The work since the last barrier, which the other waves of a workgroup on the same SIMD must also do.
+#[derive(Clone, Copy, Default)]
+struct Barrier {
+    cycles: u32,
+    usage: [u32; Unit::COUNT],
+    /// How long after this wave's signal the last of them signals.
+    lag: u32,
 }
 
 impl Carry {
     fn join(&mut self, other: &Carry, scale: f32) {
         let scaled = |cycles: u32| (cycles as f32 * scale) as u32;
         self.units.iter_mut().zip(other.units).for_each(|(own, theirs)| *own = scaled(theirs).max(*own));
+        let (own, theirs) = (&mut self.barrier, other.barrier);
+        (own.cycles, own.lag) = (scaled(theirs.cycles).max(own.cycles), scaled(theirs.lag).max(own.lag));
+        own.usage.iter_mut().zip(theirs.usage).for_each(|(own, theirs)| *own = scaled(theirs).max(*own));
         self.registers.extend(other.registers.iter().map(|&(register, cycles)| (register, scaled(cycles))));
         for (own, theirs) in self.counters.iter_mut().zip(&other.counters) {
             own.splice(..0, std::iter::repeat_n(0, theirs.len().saturating_sub(own.len())));
@@ -36,6 +49,10 @@ struct Wave {
     counters: [Vec<u32>; Counter::ALL.len()],
     /// Registers written in this block.
     written: Vec<u16>,
+    barrier: Barrier,
+    /// The waves in one SIMD, and how many of them belong to this workgroup.
+    waves: u32,
+    siblings: u32,
 }
 
 pub fn estimate(code: &Code, launch: &Launch, waves: u32) -> (u64, u64) {
@@ -47,20 +64,41 @@ pub fn estimate(code: &Code, launch: &Launch, waves: u32) -> (u64, u64) {
         ready_at: [0; REGISTERS],
         counters: Default::default(),
         written: vec![],
+        barrier: Barrier::default(),
+        waves,
+        siblings: launch.invocations().div_ceil(launch.wave_size).div_ceil(if launch.cu_mode { 2 } else { 4 }),
     };
     let mut carries = vec![Carry::default(); code.blocks.len()];
     let (mut latency, mut usage) = (0.0, [0.0; Unit::COUNT]);
-    for (index, block) in code.blocks.iter().enumerate() {
-        wave.enter(std::mem::take(&mut carries[index]));
-        block.lines.iter().for_each(|line| wave.run(line));
-        latency += f64::from(block.weight) * f64::from(wave.clock);
-        usage
-            .iter_mut()
-            .zip(wave.usage)
-            .for_each(|(total, cycles)| *total += f64::from(block.weight) * f64::from(cycles));
-        let carry = wave.leave();
-        for successor in code.successors(index).filter(|&successor| successor > index) {
-            carries[successor].join(&carry, (block.weight / code.blocks[successor].weight).min(1.0));
+    let weight_at = |block: usize| code.blocks[block].lines.first().map_or(0.0, |line| line.weight);
+    // An island has no weight of its own, and hands on that of the branches that use it.
+    let mut entry_weights: Vec<f32> = (0..code.blocks.len()).map(weight_at).collect();
+    // A back edge leads to a block that has had its turn, and so adds nothing.
+    for index in forward_order(code) {
+        let (mut carry, mut weight) = (std::mem::take(&mut carries[index]), entry_weights[index]);
+        // To Mesa, each stretch of one weight is a block.
+        for lines in
+            code.blocks[index].lines.chunk_by(|a, b| a.weight == b.weight).filter(|lines| lines[0].weight > 0.0)
+        {
+            if weight < lines[0].weight {
+                let whole = std::mem::take(&mut carry);
+                carry.join(&whole, weight / lines[0].weight);
+            }
+            weight = lines[0].weight;
+            wave.enter(carry);
+            lines.iter().for_each(|line| wave.run(line));
+            latency += f64::from(weight) * f64::from(wave.clock);
+            usage
+                .iter_mut()
+                .zip(wave.usage)
+                .for_each(|(total, cycles)| *total += f64::from(weight) * f64::from(cycles));
+            carry = wave.leave();
+        }
+        for successor in code.successors(index) {
+            if weight_at(successor) == 0.0 {
+                entry_weights[successor] = entry_weights[successor].max(weight);
+            }
+            carries[successor].join(&carry, (weight / entry_weights[successor]).min(1.0));
         }
     }
     let fill = f64::from(launch.invocations()) / f64::from(launch.invocations().next_multiple_of(launch.wave_size));
@@ -68,10 +106,34 @@ pub fn estimate(code: &Code, launch: &Launch, waves: u32) -> (u64, u64) {
     (latency.round() as u64, (bottleneck * f64::from(64 / launch.wave_size) / fill).round() as u64)
 }
 
+/// Every block, after all that lead to it other than by a back edge. The end of a loop may be placed before its start.
+fn forward_order(code: &Code) -> Vec<usize> {
+    let (mut is_seen, mut finished, mut path) = (vec![false; code.blocks.len()], vec![], vec![]);
+    for root in 0..code.blocks.len() {
+        let mut next = Some(root).filter(|&root| !is_seen[root]);
+        while let Some(block) = next {
+            is_seen[block] = true;
+            next = match code.successors(block).find(|&successor| !is_seen[successor]) {
+                Some(successor) => {
+                    path.push(block);
+                    Some(successor)
+                }
+                None => {
+                    finished.push(block);
+                    path.pop()
+                }
+            };
+        }
+    }
+    finished.reverse();
+    finished
+}
+
 impl Wave {
     fn enter(&mut self, carry: Carry) {
         (self.clock, self.usage, self.units_free_at, self.counters) =
             (0, Default::default(), carry.units, carry.counters);
+        self.barrier = carry.barrier;
         for (register, cycles) in carry.registers {
             self.ready_at[usize::from(register)] = self.ready_at[usize::from(register)].max(cycles);
             self.written.push(register);
@@ -86,7 +148,16 @@ impl Wave {
             .map(|register| (register, left(std::mem::take(&mut self.ready_at[usize::from(register)]))));
         let registers = registers.filter(|&(_, cycles)| cycles > 0).collect();
         self.counters.iter_mut().flatten().for_each(|time| *time = left(*time));
-        Carry { units: self.units_free_at.map(left), registers, counters: std::mem::take(&mut self.counters) }
+        let (units, counters) = (self.units_free_at.map(left), std::mem::take(&mut self.counters));
+        Carry { units, registers, counters, barrier: self.barrier }
+    }
+
+    fn signal_barrier(&mut self) {
+        let cycles = f64::from(self.barrier.cycles);
+        let busiest = f64::from(self.barrier.usage.into_iter().fold(0, u32::max));
+        let overlapping = f64::from(self.waves).min(cycles / busiest);
+        let lag = ((cycles * f64::from(self.siblings) / overlapping) as u32).saturating_sub(self.barrier.cycles);
+        self.barrier = Barrier { lag, ..Barrier::default() };
     }
 
     fn wait(&mut self, counter: Counter, count: u8) {
@@ -96,7 +167,7 @@ impl Wave {
 
     fn run(&mut self, line: &Line) {
         let (instruction, opcode) = (&line.instruction, line.opcode());
-        let (cost, counter) = (opcode.cost(), Counter::of(instruction));
+        let (cost, counter, arrival) = (opcode.cost(), Counter::of(instruction), self.clock);
         Counter::awaited_by(instruction).for_each(|(counter, count)| self.wait(counter, count));
         if opcode == Opcode::s_endpgm {
             Counter::ALL.into_iter().for_each(|counter| self.wait(counter, 0));
@@ -104,16 +175,16 @@ impl Wave {
         }
         counter.into_iter().for_each(|counter| self.wait(counter, counter.max() - 1));
 
-        let reads_exec = opcode.is_salu() && opcode.writes_exec()
-            || matches!(opcode, Opcode::s_cbranch_execz | Opcode::s_cbranch_execnz);
+        let reads_exec = opcode.is_salu() && opcode.writes_exec();
         let implicit =
             [(opcode.reads_scc(), Reg::SCC), (reads_exec, Reg::EXEC), (opcode.format() == Format::Dsdir, Reg::M0)];
-        for register in line
-            .reads()
-            .flat_map(|(first, end)| first..end)
-            .chain(implicit.into_iter().filter_map(|(reads, reg)| reads.then_some(reg.0)))
-        {
-            self.clock = self.clock.max(self.ready_at[usize::from(register)]);
+        let implicit = implicit.into_iter().filter_map(|(reads, reg)| reads.then_some(reg.0));
+        // In Mesa's model a branch has no operands, so it does not wait for its condition.
+        if !opcode.is_branch() {
+            // A sparse load keeps the zeros in its result where it finds no texel.
+            let kept = line.writes().filter(|_| instruction.mods.tfe);
+            let registers = line.reads().chain(kept).flat_map(|(first, end)| first..end).chain(implicit);
+            self.clock = registers.map(|register| self.ready_at[usize::from(register)]).fold(self.clock, u32::max);
         }
 
         let is_vector =
@@ -124,8 +195,17 @@ impl Wave {
             for &(unit, cycles) in cost.units {
                 self.units_free_at[unit as usize] = start + u32::from(cycles);
                 self.usage[unit as usize] += u32::from(cycles);
+                self.barrier.usage[unit as usize] += u32::from(cycles);
             }
             self.clock = start + 1;
+        }
+        self.barrier.cycles += self.clock - arrival;
+        match opcode {
+            Opcode::s_barrier_signal | Opcode::s_barrier_signal_isfirst => self.signal_barrier(),
+            Opcode::s_barrier_wait => {
+                self.clock += std::mem::take(&mut self.barrier.lag).saturating_sub(self.barrier.cycles)
+            }
+            _ => {}
         }
 
         if let Some(counter) = counter {
@@ -142,7 +222,9 @@ impl Wave {
         let implicit = [(opcode.writes_scc(), Reg::SCC), (opcode.writes_exec(), Reg::EXEC)]
             .into_iter()
             .filter_map(|(writes, reg)| writes.then_some(reg.0));
-        for register in line.writes().flat_map(|(first, end)| first..end).chain(implicit) {
+        for register in
+            line.writes().filter(|run| run.0 != Reg::NULL.0).flat_map(|(first, end)| first..end).chain(implicit)
+        {
             let ready_at = &mut self.ready_at[usize::from(register)];
             self.written.extend((*ready_at == 0).then_some(register));
             *ready_at = (start + u32::from(cost.latency)).max(*ready_at);

@@ -9,6 +9,7 @@ mod attributes;
 mod batch;
 mod blame;
 mod compare;
+mod effort;
 mod exploration;
 mod images;
 mod inputs;
@@ -20,6 +21,7 @@ mod world;
 
 pub use blame::Culprit;
 pub use compare::{Mismatch, Place, TOLERANCE};
+pub use effort::Workload;
 
 use crate::Resources;
 use batch::Batch;
