@@ -125,5 +125,5 @@ fn compile(compiler: &Compiler, pipeline: &Pipeline, unlinked: bool) -> Result<P
         true => (alone(first)?, fragment.map(alone).transpose()?),
         false => compiler.compile_linked(first, fragment).map_err(refused)?,
     };
-    Ok(Program { first: first.binary, fragment: fragment.map(|compiled| compiled.binary) })
+    Ok(Program { first: first.binary, fragment: fragment.map(|compiled| compiled.binary), is_mesas: false })
 }

@@ -20,16 +20,18 @@ pub struct Stage {
     varyings: BTreeSet<[u32; 2]>,
 }
 
-/// A scene has only plain 2D images and a triangle, and its picture is normalized.
+/// A scene has only plain 2D images and a triangle, its picture is normalized, and lavapipe has no extension enabled.
 fn fits_a_script(shader: &Shader) -> bool {
     let is_fragment = shader.info.stage == rdnac_nir::Stage::Fragment;
     shader.iter().all(|(value, instr)| match instr.op {
         op if (Op::Tex..=Op::ImageSamples).contains(&op) => {
-            instr.imm[..2] == [Dim::D2 as u32, 0] && !shader.src(value, tex::COMPARE).is_some()
+            instr.imm[..2] == [Dim::D2 as u32, 0]
+                && !shader.src(value, tex::COMPARE).is_some()
+                && instr.lanes() <= tex::RESIDENCY
         }
         Op::StoreOutput if is_fragment => instr.imm[2] == Numeric::Float as u32,
         Op::LoadInterpolatedInput => instr.imm[0] != slot::POINT_COORD,
-        Op::StoreSsbo | Op::SsboAtomic => false,
+        Op::StoreSsbo | Op::SsboAtomic | Op::VertexWeights | Op::LoadInputVertex | Op::ShadingRate => false,
         _ => true,
     })
 }
@@ -70,10 +72,8 @@ impl Stage {
             }
         };
         let entry = module.entry_points.first()?;
-        let state = compiler
-            .compile(&module, entry, Request { observer: Some(&mut observe), ..Request::default() })
-            .ok()?
-            .state;
+        let request = Request { observer: Some(&mut observe), ..Request::default() };
+        let state = compiler.compile(&module, entry, request).ok()?.state;
         let shader = lowered.filter(fits_a_script)?;
         let is_varying = |op| match shader.info.stage {
             rdnac_nir::Stage::Vertex => op == Op::StoreOutput,
@@ -129,18 +129,25 @@ pub fn script(vertex: &Stage, fragment: &Stage, variant: u32) -> String {
     }
 
     let corners = [[-0.83, -0.79], [0.87, -0.61], [-0.23, 0.91]];
+    // The attributes are interleaved as a shader that is compiled alone expects.
+    let locations = vertex.state.vertex_attributes.keys().last().map_or(1, |last| last + 1);
+    let mut words = vec![0; 12 * locations as usize];
     for (&location, attribute) in &vertex.state.vertex_attributes {
         let numeric = Format::from_vulkan(attribute.format).expect("it is a 32-bit format").encoding.numeric();
-        let value = |i: u32| match (numeric, location, i % 4) {
-            (Numeric::Float, 0, axis @ (0 | 1)) => corners[i as usize / 4][axis as usize],
-            (Numeric::Float, _, 3) => 1.0,
-            (Numeric::Float, ..) => 0.2 + 0.5 * noise(12 * location + i),
-            _ => 0.0,
-        };
-        let scalar = ["float", "uint32", "int32"][numeric as usize];
-        text += &format!("BUFFER input{location} DATA_TYPE vec4<{scalar}> DATA {} END\n", list((0..12).map(value)));
-        pipeline += &format!("VERTEX_DATA input{location} LOCATION {location}\n");
+        for i in 0..12 {
+            let value: f32 = match (numeric, location, i % 4) {
+                (Numeric::Float, 0, axis @ (0 | 1)) => corners[i as usize / 4][axis as usize],
+                (Numeric::Float, _, 3) => 1.0,
+                (Numeric::Float, ..) => 0.2 + 0.5 * noise(12 * location + i),
+                _ => 0.0,
+            };
+            words[(4 * (i / 4 * locations + location) + i % 4) as usize] = value.to_bits();
+        }
+        let (encoding, offset, stride) = (["SFLOAT", "UINT", "SINT"][numeric as usize], 16 * location, 16 * locations);
+        let layout = format!("OFFSET {offset} STRIDE {stride} FORMAT R32G32B32A32_{encoding}");
+        pipeline += &format!("VERTEX_DATA vertices LOCATION {location} {layout}\n");
     }
+    text += &format!("BUFFER vertices DATA_TYPE uint32 DATA {} END\n", list(words.into_iter()));
     pipeline += &format!(
         "BIND BUFFER constants AS push_constant\nBIND BUFFER picture AS color LOCATION 0\nFRAMEBUFFER_SIZE {SIZE} {SIZE}\n"
     );

@@ -6,7 +6,7 @@ use crate::graphics::route_inputs;
 use rdnac_amber as amber;
 use rdnac_amber::{Attachment, Component, DeviceError, DrawState, ImageShape};
 use rdnac_emulator::graphics::{
-    Blend, ColorTarget, DepthTest, Draw, Equation, StencilFace, StencilTest, Topology, Viewport, draw,
+    Blend, ColorTarget, DepthTest, Draw, Equation, FragmentShader, StencilFace, StencilTest, Topology, Viewport, draw,
 };
 use rdnac_emulator::{ImageDescriptor, Memory};
 use rdnac_isa::dim;
@@ -21,7 +21,10 @@ pub(super) fn run(program: &Program, state: &DrawState, command: amber::Draw) ->
 
     let (vertex, fragment) = (&program.first, program.fragment.as_ref().filter(|_| !state.rasterizer_discard));
     let vertex_shader = resources.load_vertex_shader(vertex);
-    let fragment_shader = fragment.map(|binary| resources.load_fragment_shader(binary));
+    let fragment_shader = fragment.map(|binary| FragmentShader {
+        allow_mesa_exports: program.is_mesas,
+        ..resources.load_fragment_shader(binary)
+    });
     let inputs = fragment.map(|binary| route_inputs(&vertex.launch, &binary.launch)).unwrap_or_default();
     let vertices = command.indices.map_or_else(|| (0..command.vertices.len() as u32).collect(), <[u32]>::to_vec);
     let mut call = Draw {

@@ -42,6 +42,8 @@ pub struct Pipeline<'a> {
 pub struct Program {
     pub first: Binary,
     pub fragment: Option<Binary>,
+    /// The code is not ours, and may export as Mesa does.
+    pub is_mesas: bool,
 }
 
 /// The emulator, with the function that compiles for it.
