@@ -154,6 +154,9 @@ impl<'b> Translator<'b> {
             };
         }
         let result = self.b.alu(op, srcs);
+        if self.verified + 1 == self.b.value_count() && srcs.iter().all(|&src| self.b.bits(src) >= 16) {
+            self.trust();
+        }
         // So may the results that count bits.
         Ok(if op.info().output.bits == Some(32) && !op.info().is_float() {
             self.b.convert(Op::I2i, ty.bits(), result)

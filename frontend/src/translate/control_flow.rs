@@ -12,7 +12,7 @@ use crate::inst::{Id, Inst};
 use crate::limits;
 use crate::module::Block;
 use rdnac_nir::op::index::unroll;
-use rdnac_nir::{Instr, Op, Shader, Src, Value};
+use rdnac_nir::{Instr, Op, Src, Value};
 use rspirv::spirv::{LoopControl, Op as Spv};
 
 /// Stands for the end of the current function. No label has id 0.
@@ -87,13 +87,6 @@ impl Flow<'_> {
     }
 }
 
-/// Most blocks are opened in case something breaks out of them, and nothing does.
-pub fn drop_unused_blocks(shader: &mut Shader) {
-    let mut body = std::mem::take(&mut shader.body);
-    body.retain(|&value| shader[value].op != Op::Undef);
-    shader.body = body;
-}
-
 impl<'b> Translator<'b> {
     /// Says whether the entry point can return.
     pub(super) fn entry_function(&mut self) -> Result<bool> {
@@ -103,9 +96,10 @@ impl<'b> Translator<'b> {
 
     pub(super) fn call(&mut self, inst: Inst<'b>) -> Result<()> {
         // Code after a call that never returns must still be well formed, so such a call seems optional.
-        let (always, start) = (self.b.bool(true), self.b.marker(Op::Undef));
+        let start = self.b.marker(Op::Undef);
         let (returns, result) = self.inline(inst.word(2)?, inst.rest(3))?;
         if !returns {
+            let always = self.b.bool(true);
             self.b[start].op = Op::If;
             self.b.set_srcs(start, &[always]);
             self.b.marker(Op::Else);

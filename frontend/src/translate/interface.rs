@@ -209,7 +209,6 @@ impl<'b> Translator<'b> {
 
     /// Scalars that the shader never wrote are undefined, and their stores are dropped later.
     pub(super) fn store_outputs(&mut self) -> Result<()> {
-        let zero = self.b.u32(0);
         self.b.flags = Flags::empty();
         for output in std::mem::take(&mut self.outputs) {
             for (element, scalar) in (0..).zip(output.scalars) {
@@ -217,8 +216,9 @@ impl<'b> Translator<'b> {
                     Place::Slot { slot, component } | Place::Vertex { slot, component, .. } => (slot, component),
                     Place::BuiltIn(built_in, _) => return Err(unsupported!("built-in output {built_in:?}")),
                 };
-                let load = Instr::new(Op::LoadLocal, scalar.bits, 1).with_imm([output.local, element, 0, 1]);
-                let data = self.b.emit(load, &[zero]);
+                let ty = Type::new(Kind::Scalar(scalar.numeric, scalar.bits));
+                let pointer = Pointer { offset: element, ..Pointer::new(Space::Local(output.local), &ty) };
+                let data = self.load_local(output.local, &pointer);
                 let flags = if scalar.invariant { Flags::INVARIANT } else { Flags::empty() };
                 let words =
                     if scalar.bits == 64 { self.b.bitcast(data, 32) } else { self.resized(data, scalar.numeric, 32) };

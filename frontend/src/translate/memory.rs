@@ -10,6 +10,7 @@ use crate::types::Kind;
 use rdnac_nir::op::index::Part;
 use rdnac_nir::{Flags, Instr, Op, Src};
 use rspirv::spirv::{MemoryAccess, Op as Spv};
+use smallvec::SmallVec;
 
 /// A load may be reordered only if nothing asks to see other invocations' writes.
 pub fn settled(flags: Flags) -> Flags {
@@ -22,11 +23,12 @@ impl<'b> Translator<'b> {
             Spv::Load => {
                 let pointer = self.accessed(inst, 2, 3)?;
                 let value = self.load(pointer)?;
+                self.trust_access(&pointer);
                 self.result(inst, value)
             }
             Spv::Store => {
                 let (pointer, value) = (self.accessed(inst, 0, 2)?, self.operand(inst, 1)?);
-                self.store(pointer, value)
+                self.store(pointer, value).map(|()| self.trust_access(&pointer))
             }
             Spv::CopyMemory => {
                 // A second set of memory operands may follow, so only the target is sure to have this alignment.
@@ -35,6 +37,13 @@ impl<'b> Translator<'b> {
                 self.store(target, value)
             }
             _ => self.array_length(inst),
+        }
+    }
+
+    /// Loads and stores check their own types. The other spaces have more to verify, such as the stage.
+    fn trust_access(&mut self, pointer: &Pointer) {
+        if matches!(pointer.space, Space::Local(_) | Space::Uniform(_) | Space::Storage(_) | Space::PushConstant) {
+            self.trust();
         }
     }
 
@@ -88,7 +97,7 @@ impl<'b> Translator<'b> {
             return Err(invalid!("a load of a type that has no values"));
         }
         let (op, resource) = match pointer.space {
-            Space::Local(local) => return Ok(Val::Leaf(self.access_local(&pointer, local, Src::NONE))),
+            Space::Local(local) => return Ok(Val::Leaf(self.load_local(local, &pointer))),
             Space::Input(inputs) => return self.load_input(&pointer, inputs, None).map(Val::Leaf),
             Space::Binding { set, binding, .. } => {
                 let parts: &[Part] = match ty.kind {
@@ -97,7 +106,7 @@ impl<'b> Translator<'b> {
                     Kind::SampledImage(_) => &[Part::Image, Part::Sampler],
                     _ => return Err(invalid!("a uniform variable is outside any block")),
                 };
-                let handles: Vec<Src> =
+                let handles: SmallVec<[Src; 2]> =
                     parts.iter().map(|&part| self.descriptor(&pointer, set, binding, part)).collect();
                 return Ok(Val::Leaf(self.b.vec(&handles)));
             }
@@ -137,7 +146,7 @@ impl<'b> Translator<'b> {
         }
         let (op, resource) = match pointer.space {
             Space::Local(local) => {
-                self.access_local(&pointer, local, data);
+                self.store_local(local, &pointer, data);
                 return Ok(());
             }
             Space::Texel { .. } => {
@@ -152,17 +161,6 @@ impl<'b> Translator<'b> {
         let data = if ty.bits() == 1 { self.b.convert(Op::B2i, 32, data) } else { data };
         self.access(&pointer, Instr::effect(op), resource, &[data]);
         Ok(())
-    }
-
-    fn access_local(&mut self, pointer: &Pointer, local: u32, data: Src) -> Src {
-        let index = pointer.index.get().unwrap_or_else(|| self.b.u32(0));
-        let imm = [local, pointer.offset, pointer.stride, pointer.count];
-        match data.get() {
-            Some(data) => self.b.emit(Instr::effect(Op::StoreLocal).with_imm(imm), &[index, data]),
-            None => {
-                self.b.emit(Instr::new(Op::LoadLocal, pointer.ty.bits(), pointer.ty.lanes()).with_imm(imm), &[index])
-            }
-        }
     }
 
     /// Emits a byte-addressed access. `data` is what follows the resource and the offset.

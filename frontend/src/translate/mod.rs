@@ -13,6 +13,7 @@ mod globals;
 mod glsl;
 mod image;
 mod interface;
+mod locals;
 mod matrix;
 mod memory;
 mod minifloat;
@@ -29,8 +30,9 @@ use crate::error::{Result, invalid, unsupported};
 use crate::inst::{Id, Inst, debug_info};
 use crate::module::{EntryPoint, Module};
 use bumpalo::Bump;
+use rdnac_nir::op::Bits;
 use rdnac_nir::pipeline::State;
-use rdnac_nir::{Builder, Flags, Info, Shader, SourceLine, Stage};
+use rdnac_nir::{Builder, Flags, Info, Op, Shader, SourceLine, Src, Stage};
 use rspirv::spirv::Op as Spv;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -72,6 +74,9 @@ struct Translator<'b> {
     state: State,
     spec_ids: Vec<u32>,
     flow: control_flow::Flow<'b>,
+    locals: locals::Locals,
+    /// The index of every access that has no dynamic one.
+    zero: Src,
     outputs: Vec<interface::Output<'b>>,
     /// The local that stands for each phi.
     phis: FxHashMap<Id, pointer::Pointer<'b>>,
@@ -109,12 +114,14 @@ impl Module<'_> {
             entry,
             options,
             arena: &arena,
+            zero: shader.constant(Bits::new(32, 0)),
             b: Builder::new(&mut shader),
             defs: vec![Def::Unset; self.bound],
             decorations: Decorations::new(self.bound),
             state: State::default(),
             spec_ids: vec![],
             flow: control_flow::Flow::new(self.bound),
+            locals: Default::default(),
             outputs: vec![],
             phis: FxHashMap::default(),
             phi_operands: FxHashMap::default(),
@@ -141,8 +148,11 @@ impl Module<'_> {
         if translator.entry_function()? {
             translator.store_outputs()?;
         }
-        let Translator { state, spec_ids, .. } = translator;
-        control_flow::drop_unused_blocks(&mut shader);
+        let Translator { state, spec_ids, locals, .. } = translator;
+        // Most blocks are opened in case something breaks out of them, and nothing does. Their markers are blanked.
+        let mut body = std::mem::take(&mut shader.body);
+        body.retain(|&value| shader[value].op != Op::Undef && !locals.is_dead_store(&shader[value]));
+        shader.body = body;
         rdnac_nir::validate_flow(&shader).map_err(|error| {
             invalid!("control flow is not structured, or an id is used where it may be undefined ({})", error.problem)
         })?;
@@ -168,6 +178,9 @@ impl<'b> Translator<'b> {
                 Ok(())
             }
             Spv::Nop | Spv::AssumeTrueKHR => Ok(()),
+            Spv::CompositeExtract | Spv::CompositeConstruct | Spv::VectorShuffle => {
+                self.composite(op, inst).map(|_| self.trust())
+            }
             _ => {
                 // Each family says whether the instruction was its own.
                 let families = [

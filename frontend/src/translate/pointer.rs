@@ -10,7 +10,7 @@ use crate::limits;
 use crate::types::{Image, Kind, PointerType, Type};
 use rdnac_nir::op::index::{Dim, Numeric, Part};
 use rdnac_nir::pipeline::{Binding, DescriptorType, MAX_SETS, UNSIZED_ARRAY_DESCRIPTORS};
-use rdnac_nir::{Flags, Instr, Local, Op, Src};
+use rdnac_nir::{Flags, Instr, Op, Src, Stage};
 use rspirv::spirv::StorageClass;
 
 #[derive(Clone, Copy)]
@@ -139,8 +139,8 @@ impl<'b> Translator<'b> {
             class == StorageClass::Workgroup && matches!(ty.kind, Kind::Struct { block: true, .. });
         let is_interface =
             matches!(class, StorageClass::Input | StorageClass::Output) && self.entry.interface.contains(&id);
-        if is_interface || (matches!(class, StorageClass::Private | StorageClass::Workgroup) && inst.operands.len() > 3)
-        {
+        let is_shared = class == StorageClass::Workgroup && self.b.info.stage == Stage::Compute;
+        if is_interface || ((class == StorageClass::Private || is_shared) && inst.operands.len() > 3) {
             return self.variable(inst);
         }
         self.define(id, Def::Variable(self.arena.alloc(inst)))
@@ -186,17 +186,6 @@ impl<'b> Translator<'b> {
             self.store(pointer, initial)?;
         }
         self.result(inst, Val::Pointer(self.arena.alloc(pointer)))
-    }
-
-    pub(super) fn new_local(&mut self, ty: &'b Type<'b>) -> Result<Pointer<'b>> {
-        within_limit("the number of scalars in a variable", ty.elements.into(), limits::ELEMENTS.into())?;
-        if matches!(ty.kind, Kind::Pointer(_)) && ty.elements == 0 {
-            return Err(unsupported!("a variable pointer to private memory"));
-        }
-        self.spend(ty.elements as usize)?;
-        let index = self.b.locals.len() as u32;
-        self.b.locals.push(Local { elements: ty.elements, bits: ty.bits(), mixed: ty.bit_range.0 != ty.bit_range.1 });
-        Ok(Pointer::new(Space::Local(index), ty))
     }
 
     pub(super) fn access_chain(&mut self, inst: Inst<'b>, has_element: bool) -> Result<()> {

@@ -89,10 +89,14 @@ impl<'b> Translator<'b> {
         if let Def::Type(ty) = self.def(id)? { Ok(ty) } else { Err(invalid!("%{id} is not a type")) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn typed(&mut self, id: Id) -> Result<(&'b Type<'b>, Val<'b>)> {
+        if let Some(&Def::Value(ty, value)) = self.defs.get(id as usize) { Ok((ty, value)) } else { self.first_use(id) }
+    }
+
+    #[cold]
+    fn first_use(&mut self, id: Id) -> Result<(&'b Type<'b>, Val<'b>)> {
         match self.def(id)? {
-            Def::Value(ty, value) => Ok((ty, value)),
             Def::Variable(&inst) => {
                 self.variable(inst)?;
                 self.typed(id)

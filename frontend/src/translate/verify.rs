@@ -12,16 +12,21 @@ use rdnac_nir::{Op, Shader, Src, Stage, Value, validate_types};
 
 impl Translator<'_> {
     /// Checks what has been built since the last time, which `inst` is to blame for.
-    #[inline]
+    #[inline(always)]
     pub(super) fn verify(&mut self, inst: Inst) -> Result<()> {
         let count = self.b.value_count();
-        for value in (std::mem::replace(&mut self.verified, count) as u32..count as u32).map(Value::from_u32) {
-            if let Some(problem) = problem(&self.b, value) {
-                return Err(invalid!("{} {problem}", inst.describe()));
-            }
+        if self.verified < count {
+            verify_from(&self.b, self.verified, inst)?;
+            self.trust();
         }
         within_limit("the number of instructions after inlining", count as u64, limits::INSTRUCTIONS as u64)?;
         self.spend(1 + inst.operands.len())
+    }
+
+    /// Skips the checks of what has just been built. The most common instructions check their operands as they go.
+    #[inline]
+    pub(super) fn trust(&mut self) {
+        self.verified = self.b.value_count();
     }
 
     /// Counts work that may build no instruction, and that a small module can ask for without end.
@@ -37,9 +42,14 @@ pub fn within_word_limit(words: u64) -> Result<()> {
     within_limit("the size in words after inlining, with variables and composites,", words, limits::WORDS)
 }
 
+fn verify_from(shader: &Shader, first: usize, inst: Inst) -> Result<()> {
+    let problem = (first as u32..shader.value_count() as u32).find_map(|index| problem(shader, Value::from_u32(index)));
+    problem.map_or(Ok(()), |problem| Err(invalid!("{} {problem}", inst.describe())))
+}
+
 fn problem(shader: &Shader, value: Value) -> Option<&'static str> {
     let op = shader[value].op;
-    if matches!(op, Op::Const | Op::Undef) {
+    if matches!(op, Op::Const | Op::Undef) || op.is(Props::CONTROL) {
         return None;
     }
     let fits = if op.is(Props::ALU) { has_alu_widths(shader, value) } else { has_operand_shapes(shader, value) };
