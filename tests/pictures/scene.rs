@@ -1,7 +1,8 @@
 //! Pairs real vertex and fragment shaders, and makes up a script that draws with them.
 
 use rdnac::{Compiler, Module, Request};
-use rdnac_nir::op::index::{Dim, Numeric, slot, tex};
+use rdnac_harness::check::Usage;
+use rdnac_nir::op::index::{Dim, Numeric, memory, slot, tex};
 use rdnac_nir::pipeline::{DescriptorType, Layout, State};
 use rdnac_nir::{Op, Shader, format::Format};
 use std::collections::BTreeSet;
@@ -18,6 +19,23 @@ pub struct Stage {
     state: State,
     /// The locations and components that it passes on, or that it takes from the vertex shader.
     varyings: BTreeSet<[u32; 2]>,
+    integers: BTreeSet<Word>,
+}
+
+/// A set and binding, or `None` for the push constants, and an index.
+type Word = (Option<(u32, u32)>, u32);
+
+/// The words at fixed places that a shader takes for integers.
+fn integer_words(shader: &Shader) -> BTreeSet<Word> {
+    let (usage, mut words) = (Usage::new(shader), BTreeSet::new());
+    for (value, instr) in shader.iter().filter(|(_, it)| matches!(it.op, Op::LoadUbo | Op::LoadPushConstant)) {
+        let handle = shader.src(value, memory::RESOURCE).get().map(|handle| shader[handle.value()].imm);
+        let offset = shader.as_u32(shader.src(value, memory::OFFSET)).map(|offset| offset + instr.base());
+        for lane in (0..instr.lanes()).filter(|&lane| usage.is_integer(value, lane)) {
+            words.extend(offset.map(|offset| (handle.map(|imm| (imm[0], imm[1])), offset / 4 + lane as u32)));
+        }
+    }
+    words
 }
 
 /// A scene has only plain 2D images and a triangle, its picture is normalized, and lavapipe has no extension enabled.
@@ -83,7 +101,14 @@ impl Stage {
         let varyings = accesses.map(|(_, instr)| [instr.imm[0], instr.imm[1]]).collect();
         let is_bindable =
             state.layout.values().all(|binding| binding.count == 1 && binding_kind(binding.kind).is_some());
-        is_bindable.then(|| Stage { path: path.into(), spirv, entry_point: entry.name.clone(), state, varyings })
+        is_bindable.then(|| Stage {
+            path: path.into(),
+            spirv,
+            entry_point: entry.name.clone(),
+            state,
+            varyings,
+            integers: integer_words(&shader),
+        })
     }
 
     pub fn feeds(&self, fragment: &Stage) -> bool {
@@ -109,22 +134,30 @@ pub fn script(vertex: &Stage, fragment: &Stage, variant: u32) -> String {
         pipeline += &format!("ATTACH {kind}_shader ENTRY_POINT {}\n", stage.entry_point);
     }
 
-    // Nearly identity matrices. The variant says where they start, since a block may begin with vectors.
-    let floats = |count| {
-        list((0..count).map(|i| {
-            format!("{:.4}", f32::from(((i + 16 - 4 * variant) % 16).is_multiple_of(5)) * 0.9 + 0.02 + 0.06 * noise(i))
-        }))
+    // Nearly identity matrices. The variant says where they start, since a block may begin with vectors. Integers are
+    // 0, because a float's bits would make an index, a level or a switch undefined.
+    let buffer = |name: &str, place, count| {
+        let word = |i: u32| match [vertex, fragment].iter().any(|stage| stage.integers.contains(&(place, i))) {
+            true => 0.0,
+            false => f32::from(((i + 16 - 4 * variant) % 16).is_multiple_of(5)) * 0.9 + 0.02 + 0.06 * noise(i),
+        };
+        format!("BUFFER {name} DATA_TYPE float DATA {} END\n", list((0..count).map(word)))
     };
-    text += &format!("BUFFER data DATA_TYPE float DATA {} END\n", floats(4096));
-    text += &format!("BUFFER constants DATA_TYPE float DATA {} END\n", floats(32));
+    text += &buffer("constants", None, 32);
     // Lavapipe filters bytes with 8-bit weights, which is too coarse for a shader that takes a texel's derivative.
-    let texels = list((0..256).map(|i| format!("{:.4}", 0.25 + 0.75 * noise(i))));
-    text += &format!("IMAGE image FORMAT R32G32B32A32_SFLOAT DIM_2D WIDTH 8 HEIGHT 8 DATA {texels} END\n");
+    // With an odd size, no pixel of a full-screen pass falls exactly between two texels.
+    let texels = list((0..4 * 7 * 7).map(|i| format!("{:.4}", 0.25 + 0.75 * noise(i))));
+    text += &format!("IMAGE image FORMAT R32G32B32A32_SFLOAT DIM_2D WIDTH 7 HEIGHT 7 DATA {texels} END\n");
     text += "SAMPLER linear MAG_FILTER linear MIN_FILTER linear\nBUFFER picture FORMAT R8G8B8A8_UNORM\n";
     let layout: Layout =
         vertex.state.layout.iter().chain(&fragment.state.layout).map(|(&key, &binding)| (key, binding)).collect();
     for ((set, number), binding) in layout {
-        let kind = binding_kind(binding.kind).expect("the stages were filtered");
+        let (kind, name) =
+            (binding_kind(binding.kind).expect("the stages were filtered"), format!("at_{set}_{number}"));
+        if kind.contains("data") {
+            text += &buffer(&name, Some((set, number)), 4096);
+        }
+        let kind = kind.replace("data", &name);
         pipeline += &format!("BIND {kind} DESCRIPTOR_SET {set} BINDING {number}\n");
     }
 

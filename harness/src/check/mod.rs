@@ -22,6 +22,7 @@ mod world;
 pub use blame::Culprit;
 pub use compare::{Mismatch, Place, TOLERANCE};
 pub use effort::Workload;
+pub use usage::Usage;
 
 use crate::Resources;
 use batch::Batch;
@@ -36,7 +37,6 @@ use rdnac_nir::pipeline::State;
 use rdnac_nir::{Shader, Value};
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
-use usage::Usage;
 use world::{Code, Effects, interpret};
 
 /// A shader agrees once it has on this many sets of inputs, or on fewer if no more are conclusive.

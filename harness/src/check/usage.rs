@@ -6,7 +6,7 @@ use rdnac_nir::op::index::{Product, memory, tex};
 use rdnac_nir::op::{Kind, Props};
 use rdnac_nir::{Op, Shader, Value};
 
-pub(super) struct Usage {
+pub struct Usage {
     is_read: SecondaryMap<Value, bool>,
     /// By lane. Of several uses, the greatest role wins.
     roles: SecondaryMap<Value, [Role; 16]>,
@@ -33,7 +33,7 @@ impl Usage {
         self.is_read[value]
     }
 
-    pub fn role(&self, value: Value, lane: usize) -> Role {
+    pub(super) fn role(&self, value: Value, lane: usize) -> Role {
         self.roles[value][lane]
     }
 
