@@ -28,6 +28,11 @@ const DECLARATIONS: &str = "%bool = OpTypeBool
     %to_local = OpTypePointer Function %uint
     %index = OpVariable %to_input Input
     OpDecorate %index BuiltIn LocalInvocationIndex
+    %image = OpTypeImage %uint 2D 0 1 0 2 R32ui
+    %to_image = OpTypePointer UniformConstant %image
+    %to_texel = OpTypePointer Image %uint
+    %layers = OpVariable %to_image UniformConstant
+    OpDecorate %layers Binding 1
     OpDecorate %local Binding 0";
 
 /// One for each kind of fault that fuzzing has found. `%x` is an integer and `%c` a Boolean, neither constant.
@@ -40,6 +45,7 @@ const FAULTS: &[(&str, &str)] = &[
     ("%y = OpBitcast %block %x", "bit cast"),
     ("%local = OpVariable %to_block StorageBuffer", "not global"),
     ("OpDemoteToHelperInvocation", "not allowed in this stage"),
+    ("%at = OpCompositeConstruct %pair %x %x\n%y = OpImageTexelPointer %to_texel %layers %at %x", "3 coordinates"),
     ("%y = OpFunctionCall %void %main", "recursive"),
     ("OpSelectionMerge %end None\nOpSwitch %c %end\n%end = OpLabel", "needs an integer"),
     (
@@ -61,5 +67,17 @@ fn each_kind_of_fault_is_named() {
         let body = format!("%x = OpLoad %uint %index\n%c = OpIEqual %bool %x %one\n{fault}");
         folder.write("bad.spvasm", module_text(DECLARATIONS, &body));
         folder.rdnac(&["compile", "bad.spvasm"]).refused(1, &["invalid SPIR-V", message]);
+    }
+}
+
+#[test]
+fn a_built_in_of_another_stage_is_named() {
+    let declarations = "%to_input = OpTypePointer Input %uint
+        %input = OpVariable %to_input Input
+        OpDecorate %input BuiltIn ViewportIndex";
+    let folder = Folder::new();
+    for stage in ["Vertex", "GLCompute"] {
+        folder.write("bad.spvasm", module_text(declarations, "%x = OpLoad %uint %input").replace("GLCompute", stage));
+        folder.rdnac(&["compile", "bad.spvasm"]).refused(1, &["built-in ViewportIndex"]);
     }
 }

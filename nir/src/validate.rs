@@ -45,6 +45,7 @@ pub fn validate_types(shader: &Shader, value: Value) -> Result<(), ValidationErr
     match instr.op {
         Op::Vec => check(srcs.len() == instr.lanes() && srcs.iter().all(is_lane), "needs a scalar for each lane"),
         Op::Phi => check(instr.lanes == 1 && srcs.iter().all(is_lane), "operands must be scalars of its width"),
+        Op::CloseLoop => check(shader[instr.break_target()].op == Op::Loop, "names no loop"),
         Op::If => check(matches!(srcs, [src] if src.lanes() == 1 && shader.bits(*src) == 1), "needs a Boolean"),
         op if op.is(Props::ALU) => {
             check(srcs.len() == info.inputs.len(), "has the wrong number of operands")?;

@@ -17,6 +17,9 @@ fn each_kind_of_fault_is_found() {
         ("block %b {\nbreak %b\n32 %a = @load_draw_id\n}", "cannot be reached"),
         ("block %b {\nbreak %b\n}\nbreak %b", "outside its target"),
         ("loop %l {", "never closed"),
+        ("@close_loop", "names no loop"),
+        ("@close_loop (loop=7)", "not defined"),
+        ("@break", "written with braces"),
         ("32 %a = frobnicate 1:32", "unknown opcode"),
     ] {
         let error = text::parse(body).expect_err(body);

@@ -6,8 +6,8 @@ use super::pointer::{Pointer, Space};
 use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
 use crate::inst::Inst;
-use crate::types::{Image, Type};
-use rdnac_nir::op::index::{Dim, tex};
+use crate::types::{Image, Kind, Type};
+use rdnac_nir::op::index::{Dim, Numeric, tex};
 use rdnac_nir::{Flags, Instr, Op, Src};
 use rspirv::spirv::{ImageOperands, Op as Spv};
 
@@ -244,13 +244,21 @@ impl<'b> Translator<'b> {
         Ok(access)
     }
 
+    fn texel_pointer(&mut self, inst: Inst<'b>) -> Result<()> {
+        let variable = self.pointer(inst, 2)?;
+        let (image, handle) = (variable.ty.image()?, self.load(variable)?.leaf()?);
+        let sample = if image.dim == Dim::Multisampled { self.src32(inst, 4)? } else { Src::NONE };
+        let space = Space::Texel { image, handle, coord: first_lanes(self.src32(inst, 3)?, texel_coordinates(image))?, sample };
+        let ty = self.arena.alloc(Type::new(Kind::Scalar(Numeric::Uint, if image.is_wide { 64 } else { 32 })));
+        self.result(inst, Val::Pointer(self.arena.alloc(Pointer { flags: variable.flags, ..Pointer::new(space, ty) })))
+    }
+
     /// A load, store or atomic through a texel pointer. `data` is the value, then the comparand.
     pub(super) fn access_texel(&mut self, pointer: &Pointer, instr: Instr, data: &[Src]) -> Src {
         let Space::Texel { image, handle, coord, sample } = pointer.space else {
             unreachable!("the caller has matched it")
         };
         let mut srcs = [Src::NONE; tex::COUNT];
-        let coord = coord.select(0..coord.lanes().min(texel_coordinates(image)));
         (srcs[tex::IMAGE], srcs[tex::COORD], srcs[tex::LOD]) = (handle, coord, sample);
         for (position, &src) in [tex::DATA, tex::COMPARE].into_iter().zip(data) {
             srcs[position] = if image.is_wide { self.b.bitcast(src.lane(0), 32) } else { src };

@@ -55,21 +55,21 @@ pub enum Interpolation {
 }
 
 /// Built-ins that travel between stages like ordinary varyings.
-fn built_in_slot(built_in: BuiltIn, is_output: bool) -> Option<u32> {
-    Some(match built_in {
-        BuiltIn::ClipDistance => slot::CLIP_DISTANCE,
-        BuiltIn::CullDistance => slot::CULL_DISTANCE,
-        BuiltIn::ViewportIndex => slot::VIEWPORT,
-        BuiltIn::PrimitiveId => slot::PRIMITIVE_ID,
-        BuiltIn::PointCoord => slot::POINT_COORD,
-        _ if !is_output => return None,
-        BuiltIn::Position => slot::POSITION,
-        BuiltIn::PointSize => slot::POINT_SIZE,
-        BuiltIn::Layer => slot::LAYER,
-        BuiltIn::FragDepth => slot::DEPTH,
-        BuiltIn::FragStencilRefEXT => slot::STENCIL,
-        BuiltIn::SampleMask => slot::SAMPLE_MASK,
-        BuiltIn::PrimitiveShadingRateKHR => slot::SHADING_RATE,
+fn built_in_slot(built_in: BuiltIn, stage: Stage, is_output: bool) -> Option<u32> {
+    let is_varying = (stage, is_output) == (Stage::Vertex, true) || (stage, is_output) == (Stage::Fragment, false);
+    Some(match (built_in, is_varying, is_output) {
+        (BuiltIn::ClipDistance, true, _) => slot::CLIP_DISTANCE,
+        (BuiltIn::CullDistance, true, _) => slot::CULL_DISTANCE,
+        (BuiltIn::ViewportIndex, true, _) => slot::VIEWPORT,
+        (BuiltIn::PrimitiveId, true, _) => slot::PRIMITIVE_ID,
+        (BuiltIn::PointCoord, true, false) => slot::POINT_COORD,
+        (BuiltIn::Position, true, true) => slot::POSITION,
+        (BuiltIn::PointSize, true, true) => slot::POINT_SIZE,
+        (BuiltIn::Layer, true, true) => slot::LAYER,
+        (BuiltIn::PrimitiveShadingRateKHR, true, true) => slot::SHADING_RATE,
+        (BuiltIn::FragDepth, false, true) => slot::DEPTH,
+        (BuiltIn::FragStencilRefEXT, false, true) => slot::STENCIL,
+        (BuiltIn::SampleMask, false, true) => slot::SAMPLE_MASK,
         _ => return None,
     })
 }
@@ -90,6 +90,7 @@ fn amd_barycentrics(built_in: BuiltIn) -> Option<(bool, At)> {
 struct Flattener {
     scalars: Vec<Input>,
     next_location: Option<u32>,
+    stage: Stage,
     is_output: bool,
 }
 
@@ -126,11 +127,11 @@ impl Flattener {
         };
         if let Some(word) = decorated.built_in {
             let built_in = BuiltIn::from_u32(word).ok_or_else(|| unsupported!("built-in {word}"))?;
-            let first = built_in_slot(built_in, self.is_output);
+            let first = built_in_slot(built_in, self.stage, self.is_output);
             let place = |i| {
                 first.map_or(Place::BuiltIn(built_in, i), |first| Place::Slot { slot: first + i / 4, component: i % 4 })
             };
-            if ty.elements > 8 {
+            if ty.elements > if matches!(built_in, BuiltIn::ClipDistance | BuiltIn::CullDistance) { 8 } else { 4 } {
                 return Err(invalid!("built-in {built_in:?} has {} components", ty.elements));
             }
             self.scalars.extend((0..ty.elements).map(place).map(scalar));
@@ -142,7 +143,9 @@ impl Flattener {
             if location.saturating_add(locations) > slot::LOCATIONS || locations > step || first % step != 0 {
                 return Err(invalid!("location {location}, component {first} is out of range"));
             }
-            let slot = if decorated.blend_index == 1 && locations == 1 { slot::SECOND_COLOR } else { location };
+            let is_color = self.stage == Stage::Fragment && self.is_output;
+            let slot =
+                if is_color && decorated.blend_index == 1 && locations == 1 { slot::SECOND_COLOR } else { location };
             let components = (first..).step_by(step as usize).take(ty.lanes());
             self.scalars.extend(components.map(|at| scalar(Place::Slot { slot: slot + at / 4, component: at % 4 })));
             self.next_location = Some(location + locations);
@@ -172,7 +175,7 @@ impl<'b> Translator<'b> {
         if self.b.info.stage == Stage::Compute && (is_output || decorated.built_in.is_none()) {
             return Err(invalid!("a compute shader has no outputs, and only built-in inputs"));
         }
-        let mut flattener = Flattener { scalars: vec![], next_location: None, is_output };
+        let mut flattener = Flattener { scalars: vec![], next_location: None, stage: self.b.info.stage, is_output };
         let place = Place::Slot { slot: 0, component: 0 };
         let template = Input {
             place,

@@ -8,7 +8,7 @@ use crate::error::{Result, invalid, unsupported, within_limit};
 use crate::inst::Inst;
 use crate::limits;
 use crate::types::{Image, Kind, PointerType, Type};
-use rdnac_nir::op::index::{Dim, Numeric, Part};
+use rdnac_nir::op::index::{Dim, Part};
 use rdnac_nir::pipeline::{Binding, DescriptorType, MAX_SETS, UNSIZED_ARRAY_DESCRIPTORS};
 use rdnac_nir::{Flags, Instr, Op, Src, Stage};
 use rspirv::spirv::StorageClass;
@@ -275,14 +275,6 @@ impl<'b> Translator<'b> {
         Pointer { flags: pointer.flags, ..Pointer::new(space, pointer.ty) }
     }
 
-    pub(super) fn texel_pointer(&mut self, inst: Inst<'b>) -> Result<()> {
-        let variable = self.pointer(inst, 2)?;
-        let (image, handle) = (variable.ty.image()?, self.load(variable)?.leaf()?);
-        let sample = if image.dim == Dim::Multisampled { self.src32(inst, 4)? } else { Src::NONE };
-        let space = Space::Texel { image, handle, coord: self.src32(inst, 3)?, sample };
-        let ty = self.arena.alloc(Type::new(Kind::Scalar(Numeric::Uint, if image.is_wide { 64 } else { 32 })));
-        self.result(inst, Val::Pointer(self.arena.alloc(Pointer { flags: variable.flags, ..Pointer::new(space, ty) })))
-    }
 }
 
 fn descriptor_type<'b>(class: StorageClass, ty: &'b Type<'b>) -> DescriptorType {

@@ -1,5 +1,5 @@
 use super::lane_letters;
-use crate::op::{Bits, index};
+use crate::op::{Bits, Props, index};
 use crate::{Flags, Info, Instr, Local, Op, Shader, Src, Value, validate};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -140,6 +140,9 @@ impl<'a> Parser<'a> {
         let (result, text) = text.split_once('=').unwrap_or(("", text));
         let (opcode, operands) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
         let (op, _) = Op::from_name(opcode.trim_start_matches('@')).ok_or(format!("unknown opcode `{opcode}`"))?;
+        if op.is(Props::CONTROL) {
+            return Err(format!("`{opcode}` is written with braces"));
+        }
         let mut instr = self.with_indices(Instr::effect(op), op.info().indices, indices)?;
         for flag in list(flags) {
             instr.flags |= Flags::from_name(&flag.to_uppercase()).ok_or(format!("unknown flag `{flag}`"))?;
@@ -159,7 +162,7 @@ impl<'a> Parser<'a> {
             instr.imm[at] = match values.iter().position(|&known| known == value) {
                 Some(position) => position as u32,
                 None if !values.is_empty() => return Err(format!("`{name}` is one of {}", values.join(", "))),
-                None if value.starts_with('%') => self.named(value)?.as_u32(),
+                None if name == "loop" => self.named(value)?.as_u32(),
                 None => word(value)?,
             };
         }
