@@ -1,10 +1,11 @@
 //! Archives that complete each other.
 
 use crate::archive::Entry;
+use crate::cache::Shared;
 use crate::resolve::Resolver;
 use crate::{Archive, Error, Key, Pipeline, Problem, Tag, json};
 use std::collections::HashMap;
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
 /// Reads pipelines, from any number of threads.
 pub struct Collection {
@@ -13,12 +14,13 @@ pub struct Collection {
     robust: Vec<bool>,
     /// The first archive that has each object. Made only if some archive is incomplete.
     owners: OnceLock<HashMap<Key, usize>>,
+    pub(crate) shared: LazyLock<Shared>,
 }
 
 impl Collection {
     pub fn new(mut archives: Vec<Archive>) -> Collection {
         let robust = archives.iter_mut().map(asks_for_robustness).collect();
-        Collection { archives, robust, owners: OnceLock::new() }
+        Collection { archives, robust, owners: OnceLock::new(), shared: LazyLock::new(Shared::new) }
     }
 
     pub fn archives(&self) -> &[Archive] {

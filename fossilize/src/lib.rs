@@ -4,6 +4,7 @@
 //! [`Pipeline`] at a time from the objects that it refers to. This crate knows Vulkan, but nothing of the compiler.
 
 mod archive;
+mod cache;
 mod collection;
 mod error;
 mod json;

@@ -3,6 +3,7 @@
 
 use serde::Deserialize;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Pipeline {
@@ -38,7 +39,7 @@ pub enum StageKind {
 pub struct Stage {
     pub kind: StageKind,
     /// SPIR-V.
-    pub code: Vec<u32>,
+    pub code: Arc<[u32]>,
     pub entry_point: String,
     /// The bits of each constant, by id.
     pub specialization: BTreeMap<u32, u64>,

@@ -4,6 +4,7 @@ use crate::json::{self, Chain};
 use crate::state::part;
 use crate::*;
 use serde::de::DeserializeOwned;
+use std::sync::Arc;
 
 /// `VkPipelineCreateFlagBits`.
 const LINK_TIME_OPTIMIZATION: u64 = 0x400;
@@ -68,8 +69,10 @@ impl Resolver<'_> {
             let pass = pipeline.render_pass.non_null().map(|hash| self.object(Key { tag: Tag::RenderPass, hash }));
             graphics.merge(pipeline.graphics(pass.transpose()?).map_err(here)?, parts);
         }
-        let layout = pipeline.layout.non_null().map(|hash| self.layout(hash));
-        linked.whole.layout = layout.transpose()?.unwrap_or_default();
+        if let Some(hash) = pipeline.layout.non_null() {
+            let layouts = &self.collection.shared.layouts;
+            linked.whole.layout = layouts.get_or_insert_with(&(self.archive, hash), || self.layout(hash))?;
+        }
         for library in libraries {
             *libraries_seen += 1;
             if *libraries_seen > MAX_LIBRARIES {
@@ -117,17 +120,21 @@ impl Resolver<'_> {
             return Err(Problem::malformed("it has too many stages").of(key));
         }
         let stage = |stage: &json::Stage| {
-            let module = Key { tag: Tag::Module, hash: stage.module.0 };
-            let payload = self.collection.read(self.archive, module)?;
-            let code = json::object(&payload, module.hash)
-                .and_then(|module: json::Module| module.words(json::split(&payload).1))
-                .map_err(|problem| problem.of(module))?;
+            let hash = stage.module.0;
+            let code = self.collection.shared.modules.get_or_insert_with(&(self.archive, hash), || self.code(hash))?;
             self.stage(stage, code, key.tag, &pipeline.p_next).map_err(|problem| problem.of(key))
         };
         pipeline.stage.iter().chain(&pipeline.stages).map(stage).collect()
     }
 
-    fn stage(&self, stage: &json::Stage, code: Vec<u32>, tag: Tag, pipeline_chain: &Chain) -> Result<Stage, Problem> {
+    fn code(&self, hash: u64) -> Result<Arc<[u32]>, Error> {
+        let key = Key { tag: Tag::Module, hash };
+        let payload = self.collection.read(self.archive, key)?;
+        let words = json::object(&payload, hash).and_then(|module: json::Module| module.words(json::split(&payload).1));
+        words.map(Arc::from).map_err(|problem| problem.of(key))
+    }
+
+    fn stage(&self, stage: &json::Stage, code: Arc<[u32]>, tag: Tag, pipeline_chain: &Chain) -> Result<Stage, Problem> {
         let kind = match (tag, stage.stage) {
             (Tag::Graphics, 1) => StageKind::Vertex,
             (Tag::Graphics, 2) => StageKind::TessellationControl,

@@ -90,7 +90,7 @@ fn archives_complete_each_other_and_the_first_entry_counts() {
     modules.module(1, &[9]);
     assert_eq!(read(&pipelines).remove(0).unwrap_err().to_string(), "shader module 0000000000000001 is missing");
     let pipeline = read_all(&[&pipelines.bytes, &modules.bytes]).unwrap().1.remove(0).unwrap();
-    assert_eq!(pipeline.programs[0].stages[0].code, [0x04030201]);
+    assert_eq!(*pipeline.programs[0].stages[0].code, [0x04030201]);
 }
 
 #[test]
@@ -206,7 +206,7 @@ proptest! {
     fn code_survives_either_encoding(code: Vec<u32>, deflate: bool) {
         let mut writer = Writer { deflate, ..Writer::default() };
         writer.module(1, &code);
-        prop_assert_eq!(&program(writer, Tag::Compute, json!({ "stage": stage(32) })).stages[0].code, &code);
+        prop_assert_eq!(&*program(writer, Tag::Compute, json!({ "stage": stage(32) })).stages[0].code, &code);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use crate::error::{Error, Result, invalid, unsupported, within_limit};
 use crate::inst::{Id, Inst, Insts};
 use crate::{calls, limits};
+use itertools::Itertools;
 use rdnac_nir::Stage;
 use rspirv::spirv::{ExecutionModel, MAGIC_NUMBER, Op};
 
@@ -27,6 +28,7 @@ pub struct EntryPoint {
     pub name: String,
     pub(crate) model: u32,
     pub(crate) function: Id,
+    /// Sorted.
     pub(crate) interface: Vec<Id>,
 }
 
@@ -136,7 +138,7 @@ impl<'m> Module<'m> {
             match inst.known_op().unwrap_or(Op::Nop) {
                 Op::EntryPoint => {
                     let (name, next) = inst.string(2);
-                    let interface = inst.rest(next).to_vec();
+                    let interface = inst.rest(next).iter().copied().sorted_unstable().collect();
                     self.entry_points.push(EntryPoint {
                         name,
                         model: inst.word(0)?,

@@ -32,7 +32,7 @@ impl Jobs {
 /// Maps in parallel, in order, with a progress bar if standard error is a terminal.
 pub fn map_with_progress<T: Sync, R: Send>(items: &[T], map: impl Fn(&T) -> R + Sync + Send) -> Vec<R> {
     let bar = ProgressBar::new(items.len() as u64).with_finish(ProgressFinish::AndClear);
-    items.par_iter().with_max_len(8).progress_with(bar).map(map).collect()
+    items.par_iter().with_max_len(1).progress_with(bar).map(map).collect()
 }
 
 /// One shader's statistics, and whatever else the caller wants of it.

@@ -248,7 +248,8 @@ impl<'b> Translator<'b> {
         let variable = self.pointer(inst, 2)?;
         let (image, handle) = (variable.ty.image()?, self.load(variable)?.leaf()?);
         let sample = if image.dim == Dim::Multisampled { self.src32(inst, 4)? } else { Src::NONE };
-        let space = Space::Texel { image, handle, coord: first_lanes(self.src32(inst, 3)?, texel_coordinates(image))?, sample };
+        let space =
+            Space::Texel { image, handle, coord: first_lanes(self.src32(inst, 3)?, texel_coordinates(image))?, sample };
         let ty = self.arena.alloc(Type::new(Kind::Scalar(Numeric::Uint, if image.is_wide { 64 } else { 32 })));
         self.result(inst, Val::Pointer(self.arena.alloc(Pointer { flags: variable.flags, ..Pointer::new(space, ty) })))
     }

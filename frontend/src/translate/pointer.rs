@@ -137,8 +137,8 @@ impl<'b> Translator<'b> {
         }
         self.shared_is_laid_out |=
             class == StorageClass::Workgroup && matches!(ty.kind, Kind::Struct { block: true, .. });
-        let is_interface =
-            matches!(class, StorageClass::Input | StorageClass::Output) && self.entry.interface.contains(&id);
+        let is_interface = matches!(class, StorageClass::Input | StorageClass::Output)
+            && self.entry.interface.binary_search(&id).is_ok();
         let is_shared = class == StorageClass::Workgroup && self.b.info.stage == Stage::Compute;
         if is_interface || ((class == StorageClass::Private || is_shared) && inst.operands.len() > 3) {
             return self.variable(inst);
@@ -274,7 +274,6 @@ impl<'b> Translator<'b> {
         let space = if kind == DescriptorType::StorageBuffer { Space::Storage(handle) } else { Space::Uniform(handle) };
         Pointer { flags: pointer.flags, ..Pointer::new(space, pointer.ty) }
     }
-
 }
 
 fn descriptor_type<'b>(class: StorageClass, ty: &'b Type<'b>) -> DescriptorType {
