@@ -31,8 +31,8 @@ const DECLARATIONS: &str = "%bool = OpTypeBool
     %image = OpTypeImage %uint 2D 0 1 0 2 R32ui
     %to_image = OpTypePointer UniformConstant %image
     %to_texel = OpTypePointer Image %uint
-    %layers = OpVariable %to_image UniformConstant
     OpDecorate %layers Binding 1
+    %layers = OpVariable %to_image UniformConstant
     OpDecorate %local Binding 0";
 
 /// One for each kind of fault that fuzzing has found. `%x` is an integer and `%c` a Boolean, neither constant.
