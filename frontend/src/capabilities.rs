@@ -122,6 +122,7 @@ const SUPPORTED: &[Capability] = &[
     FragmentShaderPixelInterlockEXT,
     FragmentShaderSampleInterlockEXT,
     Groups,
+    UntypedPointersKHR,
     UniformDecoration,
 ];
 

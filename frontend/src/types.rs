@@ -55,6 +55,8 @@ pub struct PointerType<'b> {
     pub class: StorageClass,
     /// Absent in a forward declaration, which `id` later replaces.
     pub pointee: Option<&'b Type<'b>>,
+    /// It points at a byte until an instruction says otherwise.
+    pub is_untyped: bool,
 }
 
 #[derive(Clone, Copy)]

@@ -26,7 +26,7 @@ impl<'b> Translator<'b> {
                 op @ (Spv::Decorate | Spv::MemberDecorate | Spv::GroupDecorate | Spv::GroupMemberDecorate) => {
                     self.decorations.record(op, inst)?;
                 }
-                Spv::Variable => self.declare_global(inst)?,
+                Spv::Variable | Spv::UntypedVariableKHR => self.declare_global(inst)?,
                 Spv::SpecConstantOp => {
                     let operands = [&[inst.word(0)?, inst.word(1)?], inst.rest(3)].concat();
                     self.instruction(Inst {
@@ -64,6 +64,7 @@ impl<'b> Translator<'b> {
         match capabilities::require(word)? {
             // The decoration is often misplaced, so every index is suspect. Uniform ones cost nothing.
             Some(Capability::ShaderNonUniform) => self.descriptor_flags = Flags::NON_UNIFORM,
+            Some(Capability::UntypedPointersKHR) => self.has_untyped_pointers = true,
             Some(
                 Capability::Groups
                 | Capability::SubgroupBallotKHR
@@ -194,11 +195,16 @@ impl<'b> Translator<'b> {
                 let Decorated { block, buffer_block, .. } = self.decorations.of(id);
                 Kind::Struct { members: self.members(inst)?, block, buffer_block }
             }
-            Spv::TypePointer | Spv::TypeForwardPointer => Kind::Pointer(PointerType {
+            Spv::TypePointer | Spv::TypeForwardPointer | Spv::TypeUntypedPointerKHR => Kind::Pointer(PointerType {
+                is_untyped: op == Spv::TypeUntypedPointerKHR,
                 id,
                 class: StorageClass::from_u32(inst.word(1)?)
                     .ok_or_else(|| unsupported!("the storage class of %{id}"))?,
-                pointee: (op == Spv::TypePointer).then(|| self.ty(inst.word(2)?)).transpose()?,
+                pointee: match op {
+                    Spv::TypePointer => Some(self.ty(inst.word(2)?)?),
+                    Spv::TypeForwardPointer => None,
+                    _ => Some(self.arena.alloc(Type::new(Kind::Scalar(Numeric::Uint, 8)))),
+                },
             }),
             Spv::TypeCooperativeMatrixKHR => {
                 let ty = self.cooperative_matrix_type(inst)?;

@@ -22,6 +22,7 @@ mod subgroup;
 mod switch;
 mod synchronization;
 mod trinary;
+mod untyped;
 mod value;
 mod verify;
 
@@ -93,6 +94,7 @@ struct Translator<'b> {
     any_image_flags: Flags,
     uses_subgroups: bool,
     has_minifloats: bool,
+    has_untyped_pointers: bool,
     uses_cooperative_matrices: bool,
     /// Workgroup variables are blocks with offsets, and all start at the same address.
     shared_is_laid_out: bool,
@@ -132,6 +134,7 @@ impl Module<'_> {
             any_image_flags: Flags::empty(),
             uses_subgroups: false,
             has_minifloats: false,
+            has_untyped_pointers: false,
             uses_cooperative_matrices: false,
             shared_is_laid_out: false,
             groups_quads: false,
@@ -164,6 +167,9 @@ impl<'b> Translator<'b> {
     /// An instruction inside a block, or the operation of an `OpSpecConstantOp`.
     fn instruction(&mut self, inst: Inst<'b>) -> Result<()> {
         let Some(op) = inst.known_op() else { return self.mixed_float_dot_product(inst) };
+        if self.has_untyped_pointers && self.untyped(op, inst)? {
+            return Ok(());
+        }
         match op {
             Spv::Load | Spv::Store | Spv::CopyMemory | Spv::ArrayLength => self.memory(op, inst),
             Spv::AccessChain | Spv::InBoundsAccessChain => self.access_chain(inst, false),

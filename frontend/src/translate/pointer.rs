@@ -5,13 +5,13 @@ use super::interface::Input;
 use super::value::{Def, Val};
 use crate::decorations::Decorated;
 use crate::error::{Result, invalid, unsupported, within_limit};
-use crate::inst::Inst;
+use crate::inst::{Id, Inst};
 use crate::limits;
 use crate::types::{Image, Kind, PointerType, Type};
 use rdnac_nir::op::index::{Dim, Part};
 use rdnac_nir::pipeline::{Binding, DescriptorType, MAX_SETS, UNSIZED_ARRAY_DESCRIPTORS};
 use rdnac_nir::{Flags, Instr, Op, Src, Stage};
-use rspirv::spirv::StorageClass;
+use rspirv::spirv::{Op as Spv, StorageClass};
 
 #[derive(Clone, Copy)]
 pub enum Space<'b> {
@@ -104,6 +104,11 @@ fn access_flags(decorated: &Decorated) -> Flags {
     flags
 }
 
+/// An untyped variable has its type there, and its initializer after it.
+fn initializer(variable: Inst) -> Option<Id> {
+    variable.operands.get(3 + usize::from(variable.is(Spv::UntypedVariableKHR))).copied()
+}
+
 fn gcd(a: u32, b: u32) -> u32 {
     if b == 0 { a } else { gcd(b, a % b) }
 }
@@ -112,6 +117,7 @@ impl<'b> Translator<'b> {
     /// A variable's storage class and the type that it holds.
     fn variable_type(&self, inst: Inst) -> Result<(StorageClass, &'b Type<'b>)> {
         match (StorageClass::from_u32(inst.word(2)?), self.ty(inst.word(0)?)?.kind) {
+            (Some(class), _) if inst.is(Spv::UntypedVariableKHR) => Ok((class, self.ty(inst.word(3)?)?)),
             (Some(class), Kind::Pointer(PointerType { pointee: Some(ty), .. })) => Ok((class, ty)),
             _ => Err(invalid!("variable %{} needs a pointer type and a storage class", inst.word(1)?)),
         }
@@ -140,7 +146,7 @@ impl<'b> Translator<'b> {
         let is_interface = matches!(class, StorageClass::Input | StorageClass::Output)
             && self.entry.interface.binary_search(&id).is_ok();
         let is_shared = class == StorageClass::Workgroup && self.b.info.stage == Stage::Compute;
-        if is_interface || ((class == StorageClass::Private || is_shared) && inst.operands.len() > 3) {
+        if is_interface || ((class == StorageClass::Private || is_shared) && initializer(inst).is_some()) {
             return self.variable(inst);
         }
         self.define(id, Def::Variable(self.arena.alloc(inst)))
@@ -178,11 +184,11 @@ impl<'b> Translator<'b> {
             }
             _ => return Err(unsupported!("storage class {class:?}")),
         };
-        if inst.operands.len() > 3 && class != StorageClass::Workgroup {
-            if matches!(self.def(inst.word(3)?)?, Def::Variable(other) if other.operands.len() > 3) {
+        if let Some(initializer_id) = initializer(inst).filter(|_| class != StorageClass::Workgroup) {
+            if matches!(self.def(initializer_id)?, Def::Variable(&other) if initializer(other).is_some()) {
                 return Err(invalid!("the initializer of %{id} needs an initializer itself"));
             }
-            let initial = self.operand(inst, 3)?;
+            let initial = self.typed(initializer_id)?.1;
             self.store(pointer, initial)?;
         }
         self.result(inst, Val::Pointer(self.arena.alloc(pointer)))

@@ -119,6 +119,7 @@ const EXTENSIONS: &[&str] = &[
     "VK_KHR_shader_subgroup_rotate",
     "VK_KHR_shader_subgroup_uniform_control_flow",
     "VK_KHR_shader_terminate_invocation",
+    "VK_KHR_shader_untyped_pointers",
     "VK_KHR_spirv_1_4",
     "VK_KHR_storage_buffer_storage_class",
     "VK_KHR_uniform_buffer_standard_layout",
