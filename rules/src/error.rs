@@ -1,4 +1,4 @@
-use annotate_snippets::{Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use std::ops::Range;
 
 /// A fault in a rule file, with the offending text shown.
@@ -24,8 +24,8 @@ pub(crate) fn problem<T>(span: &Range<usize>, message: impl Into<String>) -> Res
 
 impl Problem {
     pub fn in_file(self, file: &str, text: &str) -> Error {
-        let snippet = Snippet::source(text).origin(file).fold(true).annotation(Level::Error.span(self.span.clone()));
-        let rendered = Renderer::plain().render(Level::Error.title(&self.message).snippet(snippet)).to_string();
+        let snippet = Snippet::source(text).path(file).annotation(AnnotationKind::Primary.span(self.span.clone()));
+        let rendered = Renderer::plain().render(&[Level::ERROR.primary_title(&self.message).element(snippet)]);
         let rendered = rendered.trim_start_matches("error: ").to_string();
         Error { line: 1 + text[..self.span.start].matches('\n').count(), message: self.message, rendered }
     }

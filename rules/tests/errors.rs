@@ -78,7 +78,7 @@ fn each_fault_is_shown_with_its_file_line_and_span() {
             assert!(error.message.contains(message), "{marked}: {shown}");
             assert_eq!(error.line, 3, "{shown}");
             let carets = format!("  | {}{}", " ".repeat(before.len()), "^".repeat(span.chars().count()));
-            let expected = format!("my.rules:3:{}\n  |\n3 | {before}{span}{after}\n{carets}\n", before.len() + 1);
+            let expected = format!("my.rules:3:{}\n  |\n3 | {before}{span}{after}\n{carets}", before.len() + 1);
             assert!(shown.contains(&expected), "{marked}: {shown}");
         }
     }
@@ -106,6 +106,16 @@ fn input_past_a_limit_is_refused() {
     ] {
         let found = error(&text).message;
         assert!(found.contains(message), "{found}");
+    }
+}
+
+#[test]
+fn a_fault_is_shown_on_a_long_line_of_tabs_and_wide_characters() {
+    for filler in ["\t", " ", "\t\t\u{3000}"] {
+        for before in [0, 30, 200] {
+            let text = format!("{}?{}é", "\t".repeat(before), filler.repeat(200));
+            assert!(error(&text).to_string().contains('?'), "{text:?}");
+        }
     }
 }
 
