@@ -14,6 +14,8 @@ use std::ops::Range;
 
 /// An outer block can look through an inner one only once that is gone.
 const MAX_ROUNDS: usize = 4;
+/// Each level of nesting holds a mask in SGPRs, so the rest of a long row of breaks stay breaks.
+const MAX_ADDED_DEPTH: u32 = 24;
 
 pub fn blocks_to_ifs(shader: &mut Shader) {
     let blocks = |shader: &Shader| shader.iter().filter(|(_, instr)| instr.op == Op::Block).count();
@@ -36,6 +38,8 @@ struct Sequence {
     then: Option<usize>,
     /// The block that falling off the end is as good as breaking out of.
     tail: Option<Value>,
+    /// How many `if`s it has been moved into.
+    depth: u32,
 }
 
 enum Task {
@@ -52,9 +56,9 @@ fn nest(shader: &mut Shader) {
     let mut continuations: Vec<Sequence> = vec![];
     // Inside a region that ends a block, breaking out of the region is enough.
     let mut redirects = SecondaryMap::<Value, PackedOption<Value>>::new();
-    let mut tasks = vec![Task::Emit(Sequence { range: 0..old.len(), then: None, tail: None })];
+    let mut tasks = vec![Task::Emit(Sequence { range: 0..old.len(), then: None, tail: None, depth: 0 })];
     while let Some(task) = tasks.pop() {
-        let Sequence { mut range, mut then, tail } = match task {
+        let Sequence { mut range, mut then, tail, depth } = match task {
             Task::Emit(sequence) => sequence,
             Task::Marker(marker) => {
                 shader.body.push(marker);
@@ -91,12 +95,12 @@ fn nest(shader: &mut Shader) {
         };
         let Some(at) = construct else { continue };
         shader.body.push(old[at]);
-        let mut rest = Sequence { range: afters[at]..range.end, then, tail };
+        let mut rest = Sequence { range: afters[at]..range.end, then, tail, depth };
         if let (true, Some(next)) = (rest.range.is_empty(), then) {
-            rest = Sequence { tail, ..continuations[next].clone() };
+            rest = Sequence { tail, depth, ..continuations[next].clone() };
         }
         let is_last = rest.range.is_empty() || leaves_for_tail(shader, old[rest.range.start]);
-        let plain = |range: Range<usize>, tail: Option<Value>| Sequence { range, then: None, tail };
+        let plain = |range: Range<usize>, tail: Option<Value>| Sequence { range, then: None, tail, depth };
         if shader[old[at]].op != Op::If {
             tasks.push(Task::Emit(rest));
             if let Some(block) = tail.filter(|_| is_last) {
@@ -112,11 +116,14 @@ fn nest(shader: &mut Shader) {
         let leaves = |arm: &Range<usize>| {
             !falls[arm.end] && (shader[old[arm.end - 1]].op != Op::Break || leaves_for_tail(shader, old[arm.end - 1]))
         };
-        let absorbing = [&second, &first].into_iter().position(leaves).filter(|_| tail.is_some() && !is_last);
+        let absorbing = [&second, &first]
+            .into_iter()
+            .position(leaves)
+            .filter(|_| tail.is_some() && !is_last && depth < MAX_ADDED_DEPTH);
         let mut arms = [first, second].map(|arm| plain(arm, tail.filter(|_| is_last || absorbing.is_some())));
         match absorbing {
             Some(arm) => {
-                arms[arm].then = Some(continuations.len());
+                (arms[arm].then, arms[arm].depth) = (Some(continuations.len()), depth + 1);
                 continuations.push(rest);
             }
             None => tasks.push(Task::Emit(rest)),

@@ -17,8 +17,9 @@ pub fn simplify_branches(code: &mut Code) {
         }
     }
     merge_blocks(code);
+    let mut is_dropped = vec![];
     for block in &mut code.blocks {
-        simplify_exec(&mut block.lines);
+        simplify_exec(&mut block.lines, &mut is_dropped);
     }
     for block in (0..code.blocks.len()).rev() {
         invert_over_jump(code, block);
@@ -126,8 +127,9 @@ fn merge_blocks(code: &mut Code) {
     branches.for_each(|branch| branch.target = new_index[branch.target as usize]);
 }
 
-fn simplify_exec(lines: &mut Vec<Line>) {
-    let mut is_dropped = vec![];
+fn simplify_exec(lines: &mut Vec<Line>, is_dropped: &mut Vec<bool>) {
+    is_dropped.clear();
+    is_dropped.resize(lines.len(), false);
     for at in 1..lines.len() {
         if let (Role::NarrowExec { saves_for_flip }, Role::FlipExec) = (lines[at - 1].role, lines[at].role) {
             // An empty arm: keep the other lanes in the first place.
@@ -136,7 +138,7 @@ fn simplify_exec(lines: &mut Vec<Line>) {
             };
             let save = (at.saturating_sub(16)..at).rfind(|&earlier| saves_for_flip && is_last_use(&lines[earlier]));
             lines[at - 1].instruction = opposite_narrowing(&lines[at - 1].instruction, saves_for_flip);
-            is_dropped.extend(save.into_iter().chain([at]));
+            save.into_iter().chain([at]).for_each(|at| is_dropped[at] = true);
         }
     }
     let mut exec_is_read = true;
@@ -144,14 +146,13 @@ fn simplify_exec(lines: &mut Vec<Line>) {
         let only_writes_exec = line.instruction.defs[0].reg() == Some(Reg::EXEC)
             && (line.role == Role::FlipExec || !line.opcode().writes_scc());
         if only_writes_exec && !exec_is_read {
-            is_dropped.push(at);
-        } else if !is_dropped.contains(&at) {
+            is_dropped[at] = true;
+        } else if !is_dropped[at] {
             exec_is_read = line.reads_exec() || (exec_is_read && !line.writes_exec() && line.opcode() != s_endpgm);
         }
     }
-    is_dropped.sort_unstable();
-    let mut positions = 0..;
-    lines.retain(|_| positions.next().is_some_and(|at| is_dropped.binary_search(&at).is_err()));
+    let mut is_dropped = is_dropped.iter();
+    lines.retain(|_| is_dropped.next() == Some(&false));
 }
 
 fn opposite_narrowing(narrowing: &Instruction, drop_save: bool) -> Instruction {
