@@ -1,4 +1,4 @@
-//! A switch becomes a test for each group of cases that fall into one another.
+//! A switch becomes a row of tests, one for each case. Those that fall into one another stay together.
 
 use super::Translator;
 use super::control_flow::Next;
@@ -42,17 +42,11 @@ impl<'b> Translator<'b> {
         };
         let (with_default, tested): (Vec<_>, Vec<_>) = heads.map(chain).partition(|chain| chain.contains(&0));
         for chain in &tested {
-            let enters = self.selects(&switch, chain);
-            self.b.begin_if(enters);
-            if self.chain(&switch, chain)? {
-                self.arrive(merge, Id::MAX)?;
-            }
-            self.b.marker(Op::Else);
-            self.b.marker(Op::EndIf);
+            self.chain(&switch, chain, false)?;
         }
         let chain =
             with_default.first().ok_or_else(|| invalid!("the cases of the switch in %{header} form a cycle"))?;
-        Ok(if self.chain(&switch, chain)? { Next::Falls } else { Next::Gone })
+        Ok(if self.chain(&switch, chain, true)? { Next::Falls } else { Next::Gone })
     }
 
     fn case_labels(&self, inst: Inst) -> Vec<(u64, Id)> {
@@ -117,31 +111,54 @@ impl<'b> Translator<'b> {
         any.unwrap_or_else(|| self.b.bool(false))
     }
 
-    /// Translates cases that fall into one another, and says whether the last one reaches the merge.
+    /// Translates cases that fall into one another. Whoever has entered one and is still here enters the next.
     ///
-    /// Each later case starts where a block ends, so invocations that jump to it and those that fall into it meet.
-    fn chain(&mut self, switch: &Switch, chain: &[usize]) -> Result<bool> {
-        let label = |case: usize| switch.cases[case].label;
-        for &case in chain[1..].iter().rev() {
-            self.open_block(label(case))?;
-        }
-        // The default goes last, when no other case is left but the first.
-        let default = chain[1..].iter().filter(|&&case| case == 0);
-        for &case in chain[1..].iter().filter(|&&case| case != 0).chain(default) {
-            let selected = self.selects(switch, &[if case == 0 { chain[0] } else { case }]);
-            let enters = if case == 0 { self.b.inot(selected) } else { selected };
-            self.b.begin_if(enters);
-            self.branch(switch.header, label(case), Id::MAX)?;
+    /// The switch's last case needs no test. Says whether that falls to the merge.
+    fn chain(&mut self, switch: &Switch, chain: &[usize], is_last: bool) -> Result<bool> {
+        let mut entered = None;
+        for (position, &case) in chain.iter().enumerate() {
+            let (label, later) = (switch.cases[case].label, &chain[position + 1..]);
+            let next = later.first().map(|&next| switch.cases[next].label);
+            if let Some(entered) = entered {
+                self.set_phis_unless(entered, switch.header, label)?;
+            }
+            let is_tested = !is_last || next.is_some();
+            if is_tested {
+                self.b.flags = Flags::empty();
+                // The default's chain is the last, so only its own later cases are left to rule out.
+                let selected = self.selects(switch, if case == 0 { later } else { &chain[position..=position] });
+                let enters = match entered {
+                    _ if case == 0 => self.b.inot(selected),
+                    Some(entered) => self.b.ior(entered, selected),
+                    None => selected,
+                };
+                entered = Some(enters);
+                self.b.begin_if(enters);
+            }
+            next.map(|next| self.open_block(next)).transpose()?;
+            let stop = next.unwrap_or(switch.merge);
+            let first = if position == 0 { self.branch(switch.header, label, stop)? } else { Next::Block(label) };
+            let falls = self.region(first, stop)?;
+            if !is_tested {
+                return Ok(falls);
+            } else if next.is_some() {
+                self.close_block(falls)?;
+            } else if falls {
+                self.arrive(switch.merge, Id::MAX)?;
+            }
             self.b.marker(Op::Else);
             self.b.marker(Op::EndIf);
         }
-        let stop_after = |position: usize| chain.get(position + 1).map_or(switch.merge, |&next| label(next));
-        let first = self.branch(switch.header, label(chain[0]), stop_after(0))?;
-        let mut falls = self.region(first, stop_after(0))?;
-        for (position, &case) in chain.iter().enumerate().skip(1) {
-            self.close_block(falls)?;
-            falls = self.region(Next::Block(label(case)), stop_after(position))?;
+        Ok(true)
+    }
+
+    fn set_phis_unless(&mut self, condition: Src, from: Id, to: Id) -> Result<()> {
+        if self.module.block(to)?.phis.clone().next().is_some() {
+            self.b.begin_if(condition);
+            self.b.marker(Op::Else);
+            self.set_phis(from, to)?;
+            self.b.marker(Op::EndIf);
         }
-        Ok(falls)
+        Ok(())
     }
 }
