@@ -3,13 +3,14 @@
 use crate::{Compiled, Compiler, EntryPoint, Error, Module, Request};
 use rdnac_backend_rdna as backend;
 use rdnac_frontend::{SourceText, Translated};
+use rdnac_nir::analysis::{Divergence, Uses};
 use rdnac_nir::pipeline::State;
 use rdnac_passes::*;
 use rdnac_rules::Phase;
 use std::time::Instant;
 
 /// Unrolling an inner loop can make the loop around it worth unrolling.
-const MAX_UNROLL_ROUNDS: usize = 4;
+const MAX_UNROLL_ROUNDS: usize = 8;
 
 /// The steps after which the NIR can be seen. Some run more than once, and some only when needed.
 pub const PASS_NAMES: &[&str] = &[
@@ -21,18 +22,22 @@ pub const PASS_NAMES: &[&str] = &[
     "scalarize",
     "apply_state",
     "hoist_inputs",
+    "infer_read_only",
     "simplify",
     "unroll_loops",
+    "prune_shared",
     "lower_locals",
     "dead_code",
     "link",
+    "join_narrow",
     "split_widths",
     "lower_non_uniform",
     "lower_abi",
+    "reassociate",
     "vectorize_memory",
     "late_rules",
     "pack_halves",
-    "sink",
+    "move_code",
     "close_loops",
 ];
 
@@ -86,13 +91,16 @@ impl<'a, 'o> Unit<'a, 'o> {
             unit.passes.run("apply_state", |shader| apply_state(shader, graphics));
         }
         unit.passes.run("hoist_inputs", hoist_inputs);
+        if options.optimize {
+            unit.passes.run("infer_read_only", infer_read_only);
+        }
         unit.simplify()?;
         for _ in 0..if options.optimize { MAX_UNROLL_ROUNDS } else { 0 } {
             let unrolled = unit.passes.run("unroll_loops", unroll_loops);
             if unrolled {
                 unit.simplify()?;
             }
-            if unit.passes.run("promote_locals", promote_locals) {
+            if unit.passes.run("promote_locals", promote_locals) | unit.passes.run("prune_shared", prune_shared) {
                 unit.simplify()?;
             } else if !unrolled {
                 break;
@@ -107,6 +115,9 @@ impl<'a, 'o> Unit<'a, 'o> {
 
     pub fn finish(mut self) -> Result<Compiled, Error> {
         let Compiler { options, target, disabled_fusions, .. } = self.compiler;
+        if options.optimize {
+            self.passes.run("join_narrow", |shader| join_narrow_accesses(shader, self.state.robust));
+        }
         self.passes.run("split_widths", split_widths);
         self.passes.run("lower_non_uniform", lower_non_uniform);
         let launch = self.passes.run("lower_abi", |shader| backend::lower_abi(shader, &self.state, target))?;
@@ -114,12 +125,17 @@ impl<'a, 'o> Unit<'a, 'o> {
         self.simplify()?;
         self.passes.shader.compact();
         if options.optimize {
-            self.passes.run("vectorize_memory", |shader| vectorize_memory(shader, self.state.robust));
+            // Neither pass changes what the other asks of these.
+            let (uses, divergence) = (Uses::new(&self.passes.shader), Divergence::new(&self.passes.shader));
+            self.passes.run("reassociate", |shader| reassociate(shader, &uses, &divergence));
+            self.passes
+                .run("vectorize_memory", |shader| vectorize_memory(shader, &uses, &divergence, self.state.robust));
         }
         self.apply_rules("late_rules", Phase::Late)?;
         if options.optimize {
             self.passes.run("pack_halves", pack_halves);
-            self.passes.run("sink", sink);
+
+            self.passes.run("move_code", move_code);
         }
         self.passes.run("close_loops", close_loops);
 

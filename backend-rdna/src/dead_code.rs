@@ -2,14 +2,14 @@
 //! user that absorbs one just does not read its result.
 
 use crate::mir::{Inst, Operand, Program, Temp};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::EntityRef;
 use rdnac_isa::{Format, Opcode};
 
-pub fn remove_dead_code(program: &mut Program) {
-    let mut uses = SecondaryMap::<Temp, u32>::new();
-    uses.resize(program.temps.len());
+/// Returns how often each temp is still read.
+pub fn remove_dead_code(program: &mut Program) -> Vec<u32> {
+    let mut uses = vec![0; program.temps.len()];
     let insts = program.blocks.iter().flat_map(|block| &block.insts);
-    insts.for_each(|inst| for_each_outside_use(inst, |temp| uses[temp] += 1));
+    insts.for_each(|inst| for_each_outside_use(inst, |temp| uses[temp.index()] += 1));
 
     for block in program.blocks.iter_mut().rev() {
         // No block reads an SCC that another wrote.
@@ -20,10 +20,10 @@ pub fn remove_dead_code(program: &mut Program) {
                 inst.writes != 0 || matches!(inst.opcode.format(), Format::Sopp) && inst.def == Operand::None;
             is_needed |= if inst.writes_exec() { exec_is_read } else { matches!(inst.def, Operand::Fixed(..)) };
             is_needed |= inst.opcode.writes_scc() && scc_is_read;
-            inst.for_each_def(|temp| is_needed |= uses[temp] > 0);
+            inst.for_each_def(|temp| is_needed |= uses[temp.index()] > 0);
             *keep = is_needed;
             if !is_needed {
-                for_each_outside_use(inst, |temp| uses[temp] -= 1);
+                for_each_outside_use(inst, |temp| uses[temp.index()] -= 1);
                 continue;
             }
             exec_is_read =
@@ -33,6 +33,7 @@ pub fn remove_dead_code(program: &mut Program) {
         let mut keep = keep.into_iter();
         block.insts.retain(|_| keep.next() == Some(true));
     }
+    uses
 }
 
 /// An instruction that updates a temp in place does not thereby keep it alive.

@@ -6,6 +6,7 @@
 pub mod abi;
 mod allocate;
 mod dead_code;
+mod dpp;
 mod fusion;
 mod liveness;
 mod machine;
@@ -23,6 +24,9 @@ pub use target::Target;
 
 use rdnac_nir::Shader;
 use std::time::{Duration, Instant};
+
+/// The VGPRs that each attempt at scheduling leaves free.
+const SLACKS: [u32; 4] = [0, 3, 8, 24];
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -62,14 +66,23 @@ pub fn compile(shader: &Shader, mut launch: Launch, mut options: Options) -> Res
     launch.assign_registers(shader);
 
     let mut program = options.phase("select", || select::select(shader, &launch, robust, &mut fusions))?;
-    options.phase("machine_dead_code", || dead_code::remove_dead_code(&mut program));
+    let uses = options.phase("machine_dead_code", || dead_code::remove_dead_code(&mut program));
+    options.phase("dpp", || dpp::fold_lane_moves(&mut program, &uses, &mut fusions));
     let liveness = options.phase("liveness", || liveness::Liveness::new(&program));
     let demand = liveness.peak();
     let budget = target.vgpr_budget(demand.vgprs, &launch);
-    if optimize {
-        options.phase("schedule", || schedule::schedule(&mut program, &liveness, budget));
-    }
-    let allocation = options.phase("allocate", || allocate::allocate(&mut program, budget))?;
+    // Allocation leaves gaps. Where they cost a wave, scheduling starts again with less room.
+    let mut slacks = SLACKS.into_iter().filter(|_| optimize).peekable();
+    let allocation = loop {
+        if let Some(slack) = slacks.next() {
+            options.phase("schedule", || schedule::schedule(&mut program, &liveness, budget.with_slack(slack)));
+        }
+        let allocation = options.phase("allocate", || allocate::allocate(&mut program, budget))?;
+        if allocation.vgprs <= budget.limit || allocation.has_spilled || slacks.peek().is_none() {
+            break allocation;
+        }
+        schedule::restore_order(&mut program);
+    };
     launch.set_resources(target, &allocation, program.scratch_bytes)?;
 
     let origins = options.annotate.then(|| annotations::number_instructions(&mut program));

@@ -66,6 +66,19 @@ impl Operand {
         (first..first + count).map(Temp)
     }
 
+    /// Most operands are one temp, which this loop is quickest for.
+    #[inline(always)]
+    pub fn for_each_temp(self, visit: &mut impl FnMut(Temp)) {
+        let Operand::Temps(mut temp, mut left @ 1..) = self else { return };
+        loop {
+            visit(temp);
+            (temp, left) = (temp.plus(1), left - 1);
+            if left == 0 {
+                return;
+            }
+        }
+    }
+
     #[inline]
     pub fn slice(self, offset: usize, count: usize) -> Operand {
         match self {
@@ -140,6 +153,8 @@ pub struct Inst {
     pub early_clobber: bool,
     /// The scheduler means it to share a VOPD pair with the instruction before it.
     pub pairs: bool,
+    /// Its place in its block before scheduling.
+    pub given_order: u32,
     /// The block that a branch goes to.
     pub target: u32,
     pub line: u32,
@@ -149,7 +164,12 @@ impl Inst {
     #[inline]
     pub fn new(opcode: Opcode, def: Operand, operands: &[Operand]) -> Inst {
         let mut srcs = [Operand::None; 8];
-        srcs[..operands.len()].copy_from_slice(operands);
+        match *operands {
+            [a] => srcs[0] = a,
+            [a, b] => (srcs[0], srcs[1]) = (a, b),
+            [a, b, c] => (srcs[0], srcs[1], srcs[2]) = (a, b, c),
+            _ => srcs[..operands.len()].copy_from_slice(operands),
+        }
         Inst {
             opcode,
             role: Role::Plain,
@@ -163,6 +183,7 @@ impl Inst {
             keeps_def: false,
             early_clobber: false,
             pairs: false,
+            given_order: 0,
             target: 0,
             line: 0,
         }
@@ -183,7 +204,9 @@ impl Inst {
 
     #[inline]
     pub fn for_each_use(&self, mut visit: impl FnMut(Temp)) {
-        self.srcs().iter().for_each(|src| src.temps().for_each(&mut visit));
+        for src in self.srcs() {
+            src.for_each_temp(&mut visit);
+        }
         if self.keeps_def {
             self.def.temps().for_each(visit);
         }
@@ -191,8 +214,8 @@ impl Inst {
 
     #[inline]
     pub fn for_each_def(&self, mut visit: impl FnMut(Temp)) {
-        self.def.temps().for_each(&mut visit);
-        self.second_def.temps().for_each(visit);
+        self.def.for_each_temp(&mut visit);
+        self.second_def.for_each_temp(&mut visit);
     }
 
     #[inline]

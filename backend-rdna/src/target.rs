@@ -22,6 +22,25 @@ pub const MAX_VGPRS: u32 = 256;
 /// Not counting VCC.
 pub const MAX_SGPRS: u32 = 106;
 
+/// VGPRs are cheap until they cost a wave, but a count that buys nothing hides the ones that matter.
+#[derive(Clone, Copy)]
+pub(crate) struct VgprBudget {
+    /// For overlapping arithmetic, which gains a few cycles.
+    pub arithmetic: u32,
+    /// For overlapping loads, which gains hundreds.
+    pub loads: u32,
+    /// Any more would cost a wave.
+    pub limit: u32,
+}
+
+impl VgprBudget {
+    /// Leaves this many free for the gaps that allocation makes.
+    pub fn with_slack(self, slack: u32) -> VgprBudget {
+        let most = self.limit.saturating_sub(slack);
+        VgprBudget { arithmetic: self.arithmetic.min(most), loads: self.loads.min(most), ..self }
+    }
+}
+
 impl Target {
     pub const ALL: &[Target] = &[GFX1201, Target { name: "gfx1200", elf_machine: 0x48, ..GFX1201 }];
 
@@ -56,11 +75,12 @@ impl Target {
     }
 
     /// The VGPRs that scheduling may fill, for a shader that needs `demand` in its given order.
-    pub(crate) fn vgpr_budget(&self, demand: u32, launch: &Launch) -> u32 {
-        /// Room to start a few loads early, where that costs no wave.
-        const HEADROOM: u32 = 4;
-        let needed = self.allocated_vgprs(demand, launch.wave_size);
-        let roomy = self.allocated_vgprs(demand + HEADROOM, launch.wave_size);
-        if self.waves(roomy, launch) == self.waves(needed, launch) { roomy } else { needed }
+    pub(crate) fn vgpr_budget(&self, demand: u32, launch: &Launch) -> VgprBudget {
+        let granule = self.allocated_vgprs(1, launch.wave_size);
+        let keeps_waves = |&vgprs: &u32| self.waves(vgprs, launch) == self.waves(demand, launch);
+        let sizes = (self.allocated_vgprs(demand, launch.wave_size)..=MAX_VGPRS).step_by(granule as usize);
+        let limit = sizes.take_while(keeps_waves).last().unwrap_or(MAX_VGPRS);
+        let with = |headroom: u32| self.allocated_vgprs(demand + headroom, launch.wave_size).min(limit);
+        VgprBudget { arithmetic: with(4), loads: with(36), limit }
     }
 }

@@ -76,6 +76,8 @@ pub struct Image {
     pub subpass: bool,
     /// Its texels are one 64-bit integer, which the hardware takes for two channels.
     pub is_wide: bool,
+    /// How many its format has, which is 4 if that is unknown.
+    pub channels: u8,
 }
 
 impl<'b> Type<'b> {

@@ -39,6 +39,7 @@ impl Resources {
     pub fn load_fragment_shader(&mut self, binary: &Binary) -> FragmentShader {
         let launch = &binary.launch;
         FragmentShader {
+            skips_export: launch.exports.is_empty(),
             kernel: self.load(binary),
             pixel_inputs: launch.pixel_inputs,
             loads_provoking_vertex: launch.loads_provoking_vertex,

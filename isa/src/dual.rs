@@ -1,6 +1,6 @@
 //! VOPD: two VALU operations, X and Y, in one wave32 instruction.
 
-use crate::{Error, Instruction, Kind, Modifiers, Opcode, Operand, Reg};
+use crate::{Error, Instruction, Kind, Opcode, Operand, Reg};
 
 /// An opcode as half of a VOPD pair.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +45,7 @@ pub(crate) fn is_dot(opcode: Opcode) -> bool {
 impl Instruction {
     /// The VOPD pair of two instructions, if they make a legal one in this order and with these operands.
     pub fn pair(x: &Instruction, y: &Instruction) -> Option<Instruction> {
-        let plain = |half: &Instruction| half.dual.is_none() && half.mods == Modifiers::default();
+        let plain = |half: &Instruction| half.dual.is_none() && half.mods.is_plain_alu();
         if x.opcode.dual()?.only_y || y.opcode.dual().is_none() || !plain(x) || !plain(y) {
             return None;
         }

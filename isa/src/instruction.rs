@@ -212,6 +212,15 @@ pub struct Modifiers {
     pub wait_exp: u8,
 }
 
+impl Modifiers {
+    /// Whether an ALU instruction has none. This is quicker than comparing all fields.
+    #[inline]
+    pub fn is_plain_alu(&self) -> bool {
+        let Modifiers { neg, abs, opsel, opsel_hi, neg_hi, omod, clamp, literal, dpp, .. } = *self;
+        neg | abs | opsel | opsel_hi | neg_hi | omod | literal == 0 && !clamp && dpp.is_none()
+    }
+}
+
 /// One machine instruction.
 ///
 /// SCC, EXEC and M0 are operands only where the assembly names them. VCC always is one: a comparison's result is

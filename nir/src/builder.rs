@@ -1,6 +1,6 @@
 //! Appends instructions to a shader's body.
 
-use crate::op::{Bits, Props, evaluate};
+use crate::op::{Bits, Props, evaluate, is_defined};
 use crate::{Flags, Instr, Op, Shader, Src, Value};
 use smallvec::SmallVec;
 use std::ops::{Deref, DerefMut};
@@ -249,6 +249,11 @@ impl Shader {
         for (constant, &src) in constants.iter_mut().zip(srcs) {
             *constant = self.as_constant(src)?;
         }
-        (!op.is(Props::REDUCTION)).then(|| evaluate(op, bits, &constants[..srcs.len()], &self.info))
+        let constants = &constants[..srcs.len()];
+        // An undefined result may be anything, and zero simplifies best.
+        if is_defined(op, constants).is_some_and(|defined| defined.value == 0) {
+            return Some(Bits::new(bits, 0));
+        }
+        (!op.is(Props::REDUCTION)).then(|| evaluate(op, bits, constants, &self.info))
     }
 }

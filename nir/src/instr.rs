@@ -133,6 +133,8 @@ bitflags::bitflags! {
         const NON_UNIFORM = 1 << 12;
         /// The offset plus the base may wrap around 2^32 and still be a valid address.
         const OFFSET_MAY_WRAP = 1 << 13;
+        /// A load from the driver's own tables, which is harmless even where the shader would not have run it.
+        const CAN_SPECULATE = 1 << 14;
     }
 }
 
@@ -141,12 +143,21 @@ impl Flags {
     pub const PRESERVE_ALL: Flags = Flags::PRESERVE_SZ.union(Flags::PRESERVE_INF).union(Flags::PRESERVE_NAN);
     pub const FLOAT: Flags = Flags::EXACT.union(Flags::PRESERVE_ALL).union(Flags::INVARIANT);
     pub const NO_WRAP: Flags = Flags::NO_SIGNED_WRAP.union(Flags::NO_UNSIGNED_WRAP);
-    const PROMISES: Flags = Flags::NO_WRAP.union(Flags::CAN_REORDER);
+    const PROMISES: Flags = Flags::NO_WRAP.union(Flags::CAN_REORDER).union(Flags::CAN_SPECULATE);
 
     /// The flags of one instruction that stands for two: every restriction, and only the shared promises.
     pub fn merge(self, other: Flags) -> Flags {
         ((self | other) - Flags::PROMISES) | (self & other)
     }
+}
+
+/// How far simplification has got with an instruction. Any change to it makes it new again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    New,
+    /// A rule may match it once some value is used differently.
+    Blocked,
+    Settled,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -160,6 +171,7 @@ pub struct Instr {
     pub imm: [u32; 4],
     /// Index into [`Shader::lines`](crate::Shader::lines); 0 is unknown.
     pub line: u32,
+    pub progress: Progress,
     pub(crate) first_src: u32,
     pub(crate) src_count: u16,
 }
@@ -167,7 +179,17 @@ pub struct Instr {
 impl Instr {
     #[inline]
     pub fn new(op: Op, bits: u8, lanes: usize) -> Instr {
-        Instr { op, bits, lanes: lanes as u8, flags: Flags::empty(), imm: [0; 4], line: 0, first_src: 0, src_count: 0 }
+        Instr {
+            op,
+            bits,
+            lanes: lanes as u8,
+            flags: Flags::empty(),
+            imm: [0; 4],
+            line: 0,
+            progress: Progress::New,
+            first_src: 0,
+            src_count: 0,
+        }
     }
 
     /// An instruction without a result.
@@ -215,6 +237,12 @@ impl Instr {
     #[inline]
     pub fn base(&self) -> u32 {
         self.imm[0]
+    }
+
+    /// The index in [`Shader::shared`](crate::Shader::shared) of what an access to shared memory touches, if that is known.
+    #[inline]
+    pub fn shared_variable(&self) -> Option<usize> {
+        (self.imm[3] as usize).checked_sub(1)
     }
 
     /// Whether the result depends on the operands alone, so that the instruction may move or be shared.

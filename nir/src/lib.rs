@@ -13,7 +13,7 @@ pub mod text;
 mod validate;
 
 pub use builder::Builder;
-pub use instr::{Flags, Instr, Src, Value};
+pub use instr::{Flags, Instr, Progress, Src, Value};
 pub use op::Op;
 pub use rdnac_format as format;
 pub use shader::{DenormMode, Info, Local, Shader, SourceLine, Stage};

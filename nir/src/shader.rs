@@ -1,7 +1,7 @@
 //! A shader: the arena of instructions, and their order.
 
 use crate::op::Bits;
-use crate::{Instr, Op, Src, Value};
+use crate::{Instr, Op, Progress, Src, Value};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use rustc_hash::FxHashMap;
 use std::ops::{Index, IndexMut};
@@ -118,10 +118,14 @@ pub struct Shader {
     pub info: Info,
     pub body: Vec<Value>,
     pub locals: Vec<Local>,
+    /// The bytes that each variable in shared memory takes. See [`Instr::shared_variable`].
+    pub shared: Vec<std::ops::Range<u32>>,
     /// Tables that `load_constant` reads.
     pub constant_data: Vec<u8>,
     pub lines: Vec<SourceLine>,
     pub files: Vec<String>,
+    /// Stands for the rules that each instruction's [`Progress`] is about.
+    pub progress_key: u8,
     instrs: PrimaryMap<Value, Instr>,
     srcs: Vec<Src>,
     interned: FxHashMap<(u8, Option<u64>), Value>,
@@ -137,9 +141,11 @@ impl Shader {
             info,
             body: Vec::with_capacity(instrs),
             locals: vec![],
+            shared: vec![],
             constant_data: vec![],
             lines: vec![SourceLine::default()],
             files: vec![],
+            progress_key: 0,
             instrs: PrimaryMap::with_capacity(instrs),
             srcs: Vec::with_capacity(2 * instrs),
             interned: FxHashMap::with_capacity_and_hasher(64, Default::default()),
@@ -159,8 +165,14 @@ impl Shader {
     #[inline]
     pub fn add(&mut self, mut instr: Instr, srcs: &[Src]) -> Value {
         instr.first_src = self.srcs.len() as u32;
-        instr.src_count = srcs.len() as u16;
-        self.srcs.extend_from_slice(srcs);
+        (instr.src_count, instr.progress) = (srcs.len() as u16, Progress::New);
+        // Copying a few words is quicker than calling `memcpy`.
+        match *srcs {
+            [] => {}
+            [a] => self.srcs.push(a),
+            [a, b] => self.srcs.extend([a, b]),
+            _ => self.srcs.extend_from_slice(srcs),
+        }
         self.instrs.push(instr)
     }
 
@@ -176,7 +188,8 @@ impl Shader {
 
     #[inline]
     pub fn srcs_mut(&mut self, value: Value) -> &mut [Src] {
-        &mut self.srcs[Self::src_range(&self.instrs[value])]
+        let range = Self::src_range(&*self.index_mut(value));
+        &mut self.srcs[range]
     }
 
     /// Operand `i`, or [`Src::NONE`] past the last one.
@@ -188,14 +201,22 @@ impl Shader {
     #[inline]
     pub fn set_srcs(&mut self, value: Value, srcs: &[Src]) {
         let instr = &mut self.instrs[value];
+        instr.progress = Progress::New;
         let fits = srcs.len() <= instr.src_count.into();
         instr.src_count = srcs.len() as u16;
-        if fits {
+        if let (true, &[src]) = (fits, srcs) {
+            self.srcs[instr.first_src as usize] = src;
+        } else if fits {
             self.srcs[Self::src_range(instr)].copy_from_slice(srcs);
         } else {
             instr.first_src = self.srcs.len() as u32;
             self.srcs.extend_from_slice(srcs);
         }
+    }
+
+    #[inline]
+    pub fn set_progress(&mut self, value: Value, progress: Progress) {
+        self.instrs[value].progress = progress;
     }
 
     /// All lanes of a value that has at most [`Src::MAX_LANES`].
@@ -273,42 +294,46 @@ impl Shader {
 
     /// Looks through `mov` and `vec`, as far as one value still supplies every lane.
     #[inline]
-    pub fn resolve(&self, src: Src) -> Src {
-        if matches!(self.op(src), Op::Mov | Op::Vec) { self.resolve_copy(src) } else { src }
-    }
-
-    fn resolve_copy(&self, mut src: Src) -> Src {
+    pub fn resolve(&self, mut src: Src) -> Src {
         loop {
-            let srcs = self.srcs(src.value());
             src = match self.op(src) {
-                Op::Mov if src.lanes() == 1 => srcs[0].lane(src.swizzle(0)),
-                Op::Vec if src.lanes() == 1 => srcs[src.swizzle(0)],
-                Op::Mov => srcs[0].select((0..src.lanes()).map(|i| src.swizzle(i))),
-                Op::Vec => {
-                    let lanes = src.scalars().map(|lane| self.resolve(lane));
-                    let value = self.resolve(src.lane(0)).value();
-                    if lanes.clone().any(|lane| lane.value() != value) {
-                        return src;
-                    }
-                    return Src::swizzled(value, lanes.map(|lane| lane.swizzle(0)));
-                }
+                Op::Mov | Op::Vec if src.lanes() > 1 => return self.resolve_vector(src),
+                Op::Mov => self.src(src.value(), 0).lane(src.swizzle(0)),
+                Op::Vec => self.src(src.value(), src.swizzle(0)),
                 _ => return src,
             };
         }
     }
 
-    /// Resolves every operand of `value`, and says whether any changed.
-    #[inline]
-    pub fn resolve_srcs(&mut self, value: Value) -> bool {
-        let mut changed = false;
-        for i in Self::src_range(&self.instrs[value]) {
-            let src = self.srcs[i];
-            if matches!(self.op(src), Op::Mov | Op::Vec) {
-                self.srcs[i] = self.resolve_copy(src);
-                changed |= self.srcs[i] != src;
+    fn resolve_vector(&self, mut src: Src) -> Src {
+        while self.op(src) == Op::Mov {
+            src = self.src(src.value(), 0).select((0..src.lanes()).map(|i| src.swizzle(i)));
+        }
+        let mut lanes = [self.resolve(src.lane(0)); Src::MAX_LANES];
+        for i in 1..src.lanes() {
+            lanes[i] = self.resolve(src.lane(i));
+            if lanes[i].value() != lanes[0].value() {
+                return src;
             }
         }
-        changed
+        Src::swizzled(lanes[0].value(), lanes[..src.lanes()].iter().map(|lane| lane.swizzle(0)))
+    }
+
+    /// Resolves every operand of `value`.
+    #[inline(always)]
+    pub fn resolve_srcs(&mut self, value: Value) {
+        if self.srcs(value).iter().any(|&src| matches!(self.op(src), Op::Mov | Op::Vec)) {
+            self.resolve_copied_srcs(value);
+        }
+    }
+
+    fn resolve_copied_srcs(&mut self, value: Value) {
+        for i in Self::src_range(&self.instrs[value]) {
+            let resolved = self.resolve(self.srcs[i]);
+            if std::mem::replace(&mut self.srcs[i], resolved) != resolved {
+                self.instrs[value].progress = Progress::New;
+            }
+        }
     }
 
     /// Drops every instruction that is not in the body and renumbers the rest, which keeps side tables small.
@@ -364,6 +389,8 @@ impl Index<Value> for Shader {
 impl IndexMut<Value> for Shader {
     #[inline]
     fn index_mut(&mut self, value: Value) -> &mut Instr {
-        &mut self.instrs[value]
+        let instr = &mut self.instrs[value];
+        instr.progress = Progress::New;
+        instr
     }
 }

@@ -73,7 +73,10 @@ fn load(b: &mut Builder, access: Value) -> Src {
     let bytes = u32::from(instr.bits / 8 * instr.lanes);
     let (alignment, unit) = alignment_and_unit(b, access, bytes);
     let part = |bits: u32, lanes: u32, base: u32, alignment: u32| {
-        Instr::new(instr.op, bits as u8, lanes as usize).with_imm([base, alignment]).with_flags(instr.flags)
+        Instr::new(instr.op, bits as u8, lanes as usize)
+            .with_imm(instr.imm)
+            .with_imm([base, alignment])
+            .with_flags(instr.flags)
     };
     if unit == 4 {
         let words = b.emit(part(32, bytes / 4, instr.base(), alignment), &srcs);

@@ -2,12 +2,9 @@
 
 mod common;
 
-use common::{optimize, transformed};
+use common::{count, optimize, transformed};
+use rdnac_nir::analysis::{Divergence, Uses};
 use rdnac_passes::*;
-
-fn count(text: &str, word: &str) -> usize {
-    text.matches(word).count()
-}
 
 #[test]
 fn constants_fold_and_equal_values_merge() {
@@ -195,49 +192,6 @@ fn an_indexed_local_goes_to_selects_scratch_or_a_table() {
 }
 
 #[test]
-fn neighbouring_accesses_join() {
-    let text = transformed(
-        "32 %a = @load_ssbo _, %at (base=4)
-         32 %b = @load_ssbo _, %at (base=0)
-         32x2 %c = @load_ssbo _, %at (base=8)
-         @store_ssbo _, %at, %a (base=16)
-         @store_ssbo _, %at, %c (base=20)
-         @store_ssbo _, %at, %b (base=16)",
-        |shader| vectorize_memory(shader, false),
-    );
-    assert_eq!((count(&text, "load_ssbo"), count(&text, "store_ssbo")), (1, 1), "{text}");
-}
-
-#[test]
-fn accesses_do_not_join_across_a_store_that_may_alias() {
-    let text = transformed(
-        "32 %a = @load_ssbo _, %at
-         32 %other = ior %at, 4:32
-         @store_ssbo _, %other, 99:32
-         32 %b = @load_ssbo _, %at (base=4)
-         32 %sum = iadd %a, %b
-         @store_ssbo _, %at, %sum (base=32)",
-        |shader| vectorize_memory(shader, false),
-    );
-    assert_eq!(count(&text, "load_ssbo"), 2, "{text}");
-}
-
-#[test]
-fn robust_accesses_join_only_if_they_cannot_wrap_apart() {
-    for (shift, robust, loads) in [(2, false, 1), (2, true, 2), (3, true, 1)] {
-        let body = format!(
-            "32 %index = @load_shared _, %at
-             32 %offset = ishl %index, {shift}:32
-             32 %a = @load_ssbo _, %offset
-             32 %b = @load_ssbo _, %offset (base=4)
-             32 %sum = iadd %a, %b
-             @store_ssbo _, %at, %sum (base=4096)"
-        );
-        assert_eq!(count(&transformed(&body, |shader| vectorize_memory(shader, robust)), "load_ssbo"), loads);
-    }
-}
-
-#[test]
 fn work_sinks_into_the_arm_that_needs_it_but_not_into_a_loop() {
     let text = transformed(
         "32 %once = imul %id, 3:32
@@ -254,7 +208,7 @@ fn work_sinks_into_the_arm_that_needs_it_but_not_into_a_loop() {
              } else {
              }
          }",
-        sink,
+        move_code,
     );
     assert!(text.find("if ") < text.find("imul") && text.find("ixor") < text.find("loop"), "{text}");
 }
@@ -300,4 +254,48 @@ fn invariance_spreads_to_what_an_invariant_output_is_made_from() {
     propagate_invariance(&mut shader);
     let marked = |op: &str| shader.to_string().lines().any(|line| line.contains(op) && line.contains("invariant"));
     assert!(marked("fmul") && marked("u2f") && !marked("fadd"), "{shader}");
+}
+
+#[test]
+fn work_that_no_iteration_changes_leaves_its_loop() {
+    let text = transformed(
+        "loop %l {
+             32 %i = phi 0:32, %next
+             32 %same = imul %id, %id
+             32 %sum = iadd %same, %i
+             @store_ssbo _, %at, %sum
+             32 %next = iadd %i, 1:32
+             1 %done = ult %id, %next
+             if %done {
+                 break %l (edge=0)
+             } else {
+             }
+         }",
+        move_code,
+    );
+    assert!(text.find("imul") < text.find("loop") && text.find("loop") < text.find("iadd"), "{text}");
+}
+
+#[test]
+fn products_share_their_common_factors_unless_they_are_exact() {
+    for (flags, products) in [("", 4), ("[no_transform]", 6)] {
+        let mut body = String::from("32 %s = u2f %id\n32 %t = u2f %at\n");
+        for n in 0..3 {
+            body += &format!(
+                "32 %word{n} = iadd %id, {}:32
+                 32 %x{n} = u2f %word{n}
+                 32 %a{n} = fmul %x{n}, %s {flags}
+                 32 %b{n} = fmul %a{n}, %t {flags}
+                 @store_ssbo _, %at, %b{n} (base={})\n",
+                n + 1,
+                4 * n
+            );
+        }
+        let text = transformed(&body, |shader| {
+            let (uses, divergence) = (Uses::new(shader), Divergence::new(shader));
+            reassociate(shader, &uses, &divergence);
+            optimize(shader);
+        });
+        assert_eq!(count(&text, "fmul"), products, "{text}");
+    }
 }

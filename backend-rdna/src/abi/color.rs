@@ -126,7 +126,8 @@ pub fn export(b: &mut Builder, outputs: &Outputs, graphics: Option<&Graphics>, l
     }
 
     exports.retain(|(_, channels)| mask(channels) != 0);
-    if exports.is_empty() {
+    // Without any export format the hardware skips exports, but only an export can tell it of a discard.
+    if exports.is_empty() && launch.discards {
         exports.push((0, [Src::NONE; 4]));
     }
     export_all(b, &exports, launch);

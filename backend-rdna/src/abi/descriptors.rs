@@ -54,7 +54,9 @@ pub struct Descriptors {
 pub fn load_through(b: &mut Builder, pointer: Src, offset: Src, base: u32, words: usize) -> Src {
     let high = b.u32(ADDRESS_HIGH);
     let address = b.vec(&[pointer, high]);
-    b.emit(Instr::new(Op::LoadGlobal, 32, words).with_imm([base, 4]).with_flags(Flags::CAN_REORDER), &[address, offset])
+    let mut flags = Flags::CAN_REORDER;
+    flags.set(Flags::CAN_SPECULATE, b.op(pointer) == Op::ScalarArg && b.op(offset) == Op::Const);
+    b.emit(Instr::new(Op::LoadGlobal, 32, words).with_imm([base, 4]).with_flags(flags), &[address, offset])
 }
 
 /// The words that a push-constant load reads, as bits, if its offset is constant.

@@ -2,9 +2,10 @@
 
 use super::descriptors::Descriptors;
 use super::fragment::derivative;
+use cranelift_entity::EntitySet;
 use rdnac_isa::{Opcode, dim};
 use rdnac_nir::op::index::{Atomic, Dim, ImageAccess, tex};
-use rdnac_nir::{Builder, Flags, Instr, Op, Src, Value};
+use rdnac_nir::{Builder, Flags, Instr, Op, Shader, Src, Value};
 use smallvec::SmallVec;
 
 type Scalars = SmallVec<[Src; 16]>;
@@ -22,16 +23,44 @@ struct Image<'a, 'b> {
     descriptor: Src,
     /// The residency is wanted, which the hardware puts after the channels.
     is_sparse: bool,
+    /// The texture unit converts the result to half floats.
+    is_narrowed: bool,
+}
+
+/// The texels that are used only as half floats, by conversions that may round either way.
+pub fn narrowed_results(shader: &Shader) -> EntitySet<Value> {
+    let mut narrowed = EntitySet::new();
+    let instrs = || shader.iter().filter(|_| shader.info.splits_widths);
+    for (value, instr) in instrs() {
+        let has_texels = matches!(instr.op, Op::Tex | Op::TexLod | Op::ImageLoad) && instr.imm[0] != Dim::Buffer as u32;
+        if has_texels && instr.bits == 32 && instr.lanes() <= tex::RESIDENCY {
+            narrowed.insert(value);
+        }
+    }
+    for (user, instr) in instrs() {
+        if (instr.op, instr.bits) != (Op::F2f, 16) || instr.flags.intersects(Flags::EXACT | Flags::INVARIANT) {
+            shader.srcs(user).iter().for_each(|src| _ = narrowed.remove(src.value()));
+        }
+    }
+    narrowed
 }
 
 /// `read` has a bit for each lane of the result that is used.
-pub fn lower(b: &mut Builder, descriptors: &Descriptors, value: Value, read: u16) {
+pub fn lower(b: &mut Builder, descriptors: &Descriptors, value: Value, read: u16, is_narrowed: bool) {
     let (instr, srcs) = (b[value], std::array::from_fn(|i| b.src(value, i)));
     let dim = Dim::from(instr.imm[0]);
     let descriptor = descriptors.load(b, srcs[tex::IMAGE], if dim == Dim::Buffer { 4 } else { 8 });
     let sampler = srcs[tex::SAMPLER].get().map_or(Src::NONE, |handle| descriptors.load(b, handle, 4));
-    let mut image =
-        Image { b, instr, srcs, dim, array: instr.imm[1] != 0, descriptor, is_sparse: read >> tex::RESIDENCY != 0 };
+    let mut image = Image {
+        b,
+        instr,
+        srcs,
+        dim,
+        array: instr.imm[1] != 0,
+        descriptor,
+        is_sparse: read >> tex::RESIDENCY != 0,
+        is_narrowed,
+    };
     let read = (read as u32 & ((1 << instr.lanes.min(4)) - 1)).max(1);
     let result = match instr.op {
         Op::Tex | Op::TexLod | Op::TexGather => image.sample(sampler, read),
@@ -66,14 +95,18 @@ impl Image<'_, '_> {
         };
         let mut flags = self.instr.flags - Flags::NON_UNIFORM;
         flags.set(Flags::CAN_REORDER, self.instr.is_pure());
+        let dmask = if self.is_narrowed { dmask | tex::D16 } else { dmask };
         let imm = [opcode as u32, self.hardware_dim(sampler.is_some()).into(), dmask, access as u32];
         let srcs: Scalars = [self.descriptor, sampler, data].into_iter().chain(address.iter().copied()).collect();
-        self.b.emit(
-            Instr::new(Op::ImageAmd, self.instr.bits, lanes + usize::from(self.is_sparse))
-                .with_imm(imm)
-                .with_flags(flags),
-            &srcs,
-        )
+        let words = if self.is_narrowed { lanes.div_ceil(2) } else { lanes + usize::from(self.is_sparse) };
+        let result =
+            self.b.emit(Instr::new(Op::ImageAmd, self.instr.bits, words).with_imm(imm).with_flags(flags), &srcs);
+        if !self.is_narrowed {
+            return result;
+        }
+        // The users' conversions cancel these.
+        let halves = self.b.bitcast(result, 16);
+        self.b.vec_of(lanes, |b, lane| b.convert(Op::F2f, 32, halves.lane(lane)))
     }
 
     /// Spreads the channels that `dmask` selected back over the original lanes.
@@ -210,6 +243,9 @@ impl Image<'_, '_> {
                 self.spread(packed, dmask)
             }
             Op::ImageStore => {
+                // The hardware repeats the first channel in those that are left out.
+                let differs = |&lane: &usize| self.b.resolve(data.lane(lane)) != self.b.resolve(data.lane(0));
+                let data = data.select(0..=(1..data.lanes()).rfind(differs).unwrap_or(0));
                 let by_size =
                     [buffer_store_format_x, buffer_store_format_xy, buffer_store_format_xyz, buffer_store_format_xyzw];
                 let opcode = if is_buffer {

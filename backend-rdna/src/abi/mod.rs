@@ -35,7 +35,7 @@ pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<
     if topology == Topology::Unknown && shader.iter().any(|(_, instr)| instr.op == Op::VertexWeights) {
         return Err(Error::Unsupported("barycentric coordinates with a dynamic topology".into()));
     }
-    let uses = Uses::new(shader);
+    let (uses, narrowed) = (Uses::new(shader), images::narrowed_results(shader));
 
     let mut outputs: Outputs = [[Src::NONE; 4]; slot::COUNT as usize];
     shader.rewrite(|b, value| {
@@ -49,7 +49,7 @@ pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<
             return false;
         }
         if images::is_image_op(instr.op) {
-            images::lower(b, &descriptors, value, uses[value].lanes);
+            images::lower(b, &descriptors, value, uses[value].lanes, narrowed.contains(value));
             return instr.lanes > 0;
         }
         let replacement = descriptors.lower(b, value).or_else(|| match (instr.op, launch.stage) {

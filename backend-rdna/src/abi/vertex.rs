@@ -76,6 +76,12 @@ pub fn wrap(b: &mut Builder, outputs: &mut Outputs, state: &State, launch: &mut 
 
     let body = std::mem::take(&mut b.body);
     let info = fixed(b, WAVE_INFO);
+    // The primitive needs nothing of the shader, so it leaves while the first descriptors are on their way.
+    let has_primitive = is_below(b, info, 8);
+    b.if_then(has_primitive, |b| {
+        let primitive = fixed(b, PRIMITIVE);
+        export_all(b, &[(PRIMITIVE_TARGET, [primitive, Src::NONE, Src::NONE, Src::NONE])], launch);
+    });
     let has_vertex = is_below(b, info, 0);
     b.if_then(has_vertex, |b| {
         b.body.extend(body);
@@ -91,12 +97,6 @@ pub fn wrap(b: &mut Builder, outputs: &mut Outputs, state: &State, launch: &mut 
     let leave_if = |b: &mut Builder, src: Src| if src.is_some() { b.phi(&[src, undefined]) } else { undefined };
     let mut parameters: Vec<[Src; 4]> =
         launch.parameters.iter().map(|&slot| outputs[slot as usize].map(|src| leave_if(b, src))).collect();
-
-    let has_primitive = is_below(b, info, 8);
-    b.if_then(has_primitive, |b| {
-        let primitive = fixed(b, PRIMITIVE);
-        export_all(b, &[(PRIMITIVE_TARGET, [primitive, Src::NONE, Src::NONE, Src::NONE])], launch);
-    });
 
     if passes_primitive_id {
         launch.parameters.push(slot::PRIMITIVE_ID);
@@ -155,7 +155,9 @@ fn store_parameters(b: &mut Builder, info: Src, parameters: &[[Src; 4]], per_pri
         let (low, high, zero) = (fixed(b, RING_TABLE), fixed(b, Reg(RING_TABLE.0 + 1)), b.u32(0));
         let high = b.alu_imm(Op::Iand, high, !(1 << 14));
         let table = b.vec(&[low, high]);
-        let load = Instr::new(Op::LoadGlobal, 32, 4).with_imm([ATTRIBUTE_RING_ENTRY, 4]).with_flags(Flags::CAN_REORDER);
+        let load = Instr::new(Op::LoadGlobal, 32, 4)
+            .with_imm([ATTRIBUTE_RING_ENTRY, 4])
+            .with_flags(Flags::CAN_REORDER | Flags::CAN_SPECULATE);
         let ring = b.emit(load, &[table, zero]);
         let with_stride = b.alu_imm(Op::Ior, ring.lane(1), (16 * parameters.len() as u64) << 16);
         let ring = b.vec(&[ring.lane(0), with_stride, ring.lane(2), ring.lane(3)]);

@@ -13,8 +13,8 @@ mod spill;
 use crate::Error;
 use crate::liveness::{Liveness, Range};
 use crate::mir::{Bank, Life, Program, Temp};
-use crate::target::{MAX_SGPRS, MAX_VGPRS};
-use bundles::Bundle;
+use crate::target::{MAX_SGPRS, MAX_VGPRS, VgprBudget};
+use bundles::{Bundle, Bundles};
 use cranelift_entity::SecondaryMap;
 use occupancy::{Occupancy, RegSet};
 use preference::Preferences;
@@ -28,17 +28,20 @@ pub struct Allocation {
     pub registers: SecondaryMap<Temp, Option<Reg>>,
     /// The highest VGPR used, plus one.
     pub vgprs: u32,
+    /// Spilling has changed the program.
+    pub has_spilled: bool,
     /// Words stored.
     pub spilled_sgprs: u32,
     pub spilled_vgprs: u32,
 }
 
-pub fn allocate(program: &mut Program, vgpr_budget: u32) -> Result<Allocation, Error> {
+pub fn allocate(program: &mut Program, budget: VgprBudget) -> Result<Allocation, Error> {
+    let temps = program.temps.len();
     let mut spiller = spill::Spiller::default();
     let mut limits = [MAX_SGPRS, MAX_VGPRS];
     let mut sgpr_reach = MAX_SGPRS;
     for _ in 0..MAX_ROUNDS {
-        let liveness = Liveness::new(program);
+        let mut liveness = Liveness::new(program);
         let peak = liveness.peak();
         let crowded = [Bank::Scalar, Bank::Vector].into_iter().find(|&bank| peak.of(bank) > limits[bank as usize]);
         if crowded.is_some_and(|bank| {
@@ -46,8 +49,30 @@ pub fn allocate(program: &mut Program, vgpr_budget: u32) -> Result<Allocation, E
         }) {
             continue;
         }
-        match assign(program, &liveness, vgpr_budget, sgpr_reach) {
+        if sgpr_reach == MAX_SGPRS {
+            liveness.hold_unread_words(program);
+        }
+        let bundles = bundles::coalesce(program, &liveness);
+        let wished_vgprs = budget.arithmetic.max(peak.vgprs);
+        let attempt = |packing| assign(program, &liveness, &bundles, Policy { wished_vgprs, sgpr_reach, packing });
+        let tighter = |first: Allocation| {
+            [Packing::LongestFirst, Packing::EarliestFirst].into_iter().fold(first, |best, packing| {
+                if best.vgprs <= budget.limit {
+                    return best;
+                }
+                attempt(packing).ok().filter(|other| other.vgprs < best.vgprs).unwrap_or(best)
+            })
+        };
+        let last_resort = |bank| {
+            if sgpr_reach == 0 {
+                attempt(Packing::LongestFirst).or_else(|_| attempt(Packing::EarliestFirst))
+            } else {
+                Err(bank)
+            }
+        };
+        match attempt(Packing::WidestFirst).or_else(last_resort).map(tighter) {
             Ok(mut allocation) => {
+                allocation.has_spilled = program.temps.len() > temps;
                 debug_assert_eq!(check::check(program, &allocation), Ok(()));
                 [allocation.spilled_sgprs, allocation.spilled_vgprs] = spiller.stores;
                 return Ok(allocation);
@@ -62,17 +87,34 @@ pub fn allocate(program: &mut Program, vgpr_budget: u32) -> Result<Allocation, E
     Err(Error::Unsupported("a shader whose registers do not fit even after spilling".into()))
 }
 
+/// The order in which bundles get registers. None is always the tightest.
+#[derive(Clone, Copy, PartialEq)]
+enum Packing {
+    /// Wide bundles are the hardest to fit. In order of their start, the others then pack like intervals.
+    WidestFirst,
+    LongestFirst,
+    EarliestFirst,
+}
+
+#[derive(Clone, Copy)]
+struct Policy {
+    /// Wishes for particular VGPRs are granted below this.
+    wished_vgprs: u32,
+    /// From here up, SGPRs are packed tightly.
+    sgpr_reach: u32,
+    packing: Packing,
+}
+
 /// Fails with the bank that ran out.
-fn assign(program: &Program, liveness: &Liveness, vgpr_budget: u32, sgpr_reach: u32) -> Result<Allocation, Bank> {
-    let bundles = bundles::coalesce(program, liveness);
-    let mut preferences = Preferences::new(program, liveness, &bundles, vgpr_budget);
+fn assign(program: &Program, liveness: &Liveness, bundles: &Bundles, policy: Policy) -> Result<Allocation, Bank> {
+    let Policy { wished_vgprs, sgpr_reach, packing } = policy;
+    let mut preferences = Preferences::new(program, liveness, bundles, wished_vgprs);
     let positions = liveness.demand.len();
     let mut occupancy = [Occupancy::new(positions), Occupancy::new(positions)];
     let mut allocation = Allocation::default();
     allocation.registers.resize(program.temps.len());
 
-    // Wide bundles are the hardest to fit. In order of their start, the others then pack like intervals.
-    let mut order: Vec<(u64, usize)> = bundles
+    let mut order: Vec<u64> = bundles
         .iter()
         .enumerate()
         .map(|(index, bundle)| {
@@ -80,14 +122,22 @@ fn assign(program: &Program, liveness: &Liveness, vgpr_budget: u32, sgpr_reach: 
                 _ if bundle.fixed.is_some() => 0,
                 Life::WholeQuad if waiting_points(program, liveness, bundle).next().is_some() => 255,
                 Life::Forever => 1,
+                _ if packing != Packing::WidestFirst && (bundle.bank == Bank::Vector || sgpr_reach == 0) => 64,
                 _ => 64 - u64::from(bundle.width).min(32),
             };
-            (class << 32 | u64::from(bundle.start), index)
+            let ranges = bundle.members.iter().flat_map(|&(temp, _)| liveness.ranges_of(temp));
+            let rank = match packing {
+                Packing::LongestFirst if class == 64 => {
+                    !ranges.fold(0u32, |length, range| length.saturating_add(range.end - range.start))
+                }
+                _ => bundle.start,
+            };
+            class << 56 | u64::from(rank & 0xfff_ffff) << 28 | index as u64
         })
         .collect();
     order.sort_unstable();
 
-    for (_, index) in order {
+    for index in order.into_iter().map(|key| key as usize & 0xfff_ffff) {
         let bundle = &bundles[index];
         let occupancy = &mut occupancy[bundle.bank as usize];
         let first = match bundle.fixed {

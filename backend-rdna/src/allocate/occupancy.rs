@@ -4,52 +4,49 @@ use crate::liveness::Range;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Not};
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct RegSet([u128; 2]);
+pub struct RegSet([u64; 4]);
 
 impl RegSet {
     /// The registers below `end`.
+    #[inline]
     pub fn below(end: usize) -> RegSet {
-        let ones = |count: usize| u128::MAX.checked_shl(count as u32).map_or(u128::MAX, |above| !above);
-        RegSet([ones(end), ones(end.saturating_sub(128))])
+        RegSet(std::array::from_fn(|word| {
+            u64::MAX.checked_shl(end.saturating_sub(64 * word) as u32).map_or(u64::MAX, |above| !above)
+        }))
     }
 
     /// The registers that are `remainder` more than a multiple of `step`, which is 1, 2 or 4.
+    #[inline]
     pub fn every(step: usize, remainder: usize) -> RegSet {
-        RegSet([[u128::MAX, u128::MAX / 3, u128::MAX / 15][step / 2] << remainder; 2])
+        RegSet([[u64::MAX, u64::MAX / 3, u64::MAX / 15][step / 2] << remainder; 4])
     }
 
-    pub fn only(register: usize) -> RegSet {
-        let mut set = RegSet::default();
-        set.0[register / 128] = 1 << (register % 128);
-        set
-    }
-
+    #[inline]
     pub fn contains(self, register: usize) -> bool {
-        self.0.get(register / 128).is_some_and(|half| half >> (register % 128) & 1 != 0)
+        self.0.get(register / 64).is_some_and(|word| word >> (register % 64) & 1 != 0)
     }
 
+    #[inline]
     pub fn lowest(self) -> Option<usize> {
-        (0..2).find(|&half| self.0[half] != 0).map(|half| 128 * half + self.0[half].trailing_zeros() as usize)
+        (0..4).find(|&word| self.0[word] != 0).map(|word| 64 * word + self.0[word].trailing_zeros() as usize)
     }
 
     pub fn iter(mut self) -> impl Iterator<Item = usize> {
-        std::iter::from_fn(move || {
-            self.lowest().inspect(|register| self.0[register / 128] &= self.0[register / 128] - 1)
-        })
+        std::iter::from_fn(move || self.lowest().inspect(|register| self.0[register / 64] &= self.0[register / 64] - 1))
     }
 
     #[inline]
     pub fn shifted_down(self, by: u8) -> RegSet {
-        if by == 0 { self } else { RegSet([self.0[0] >> by | self.0[1] << (128 - by), self.0[1] >> by]) }
+        let above = |word: usize| self.0.get(word + 1).map_or(0, |next| next << (64 - by));
+        if by == 0 { self } else { RegSet(std::array::from_fn(|word| self.0[word] >> by | above(word))) }
     }
 }
 
 impl BitOr for RegSet {
     type Output = RegSet;
-
     #[inline]
     fn bitor(self, other: RegSet) -> RegSet {
-        RegSet([self.0[0] | other.0[0], self.0[1] | other.0[1]])
+        RegSet(std::array::from_fn(|word| self.0[word] | other.0[word]))
     }
 }
 
@@ -62,22 +59,22 @@ impl BitOrAssign for RegSet {
 
 impl BitAnd for RegSet {
     type Output = RegSet;
-
+    #[inline]
     fn bitand(self, other: RegSet) -> RegSet {
-        RegSet([self.0[0] & other.0[0], self.0[1] & other.0[1]])
+        RegSet(std::array::from_fn(|word| self.0[word] & other.0[word]))
     }
 }
 
 impl Not for RegSet {
     type Output = RegSet;
-
+    #[inline]
     fn not(self) -> RegSet {
-        RegSet([!self.0[0], !self.0[1]])
+        RegSet(self.0.map(|word| !word))
     }
 }
 
 /// Positions are summarized in chunks, so that a long range costs little.
-const CHUNK: usize = 16;
+const CHUNK: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 struct Chunk {
@@ -90,14 +87,14 @@ pub struct Occupancy {
     chunks: Vec<Chunk>,
 }
 
-/// The chunks that a range touches, each with the positions that it covers there unless it covers them all.
+/// The positions before a range's whole chunks, those chunks, and the positions after them.
 #[inline]
-fn pieces(range: Range) -> impl Iterator<Item = (usize, Option<std::ops::Range<usize>>)> {
+fn split(range: Range) -> [std::ops::Range<usize>; 3] {
     let (start, end) = (range.start as usize, range.end as usize);
-    (start / CHUNK..end.div_ceil(CHUNK)).map(move |chunk| {
-        let part = start.max(chunk * CHUNK)..end.min((chunk + 1) * CHUNK);
-        (chunk, (part.len() < CHUNK).then_some(part))
-    })
+    match (start.div_ceil(CHUNK), end / CHUNK) {
+        (first, last) if first < last => [start..first * CHUNK, first..last, last * CHUNK..end],
+        _ => [start..end, 0..0, 0..0],
+    }
 }
 
 impl Occupancy {
@@ -110,23 +107,25 @@ impl Occupancy {
 
     #[inline]
     pub fn during(&self, range: Range) -> RegSet {
-        pieces(range).fold(RegSet::default(), |taken, (chunk, part)| match part {
-            Some(part) => {
-                self.positions[part].iter().fold(taken | self.chunks[chunk].throughout, |taken, &here| taken | here)
-            }
-            None => taken | self.chunks[chunk].somewhere,
-        })
+        let [head, whole, tail] = split(range);
+        let mut taken = self.chunks[range.start as usize / CHUNK].throughout
+            | self.chunks[(range.end as usize - 1) / CHUNK].throughout;
+        self.positions[head].iter().for_each(|&here| taken |= here);
+        self.chunks[whole].iter().for_each(|chunk| taken |= chunk.somewhere);
+        self.positions[tail].iter().for_each(|&here| taken |= here);
+        taken
     }
 
     #[inline]
     pub fn take(&mut self, range: Range, register: usize) {
-        let register = RegSet::only(register);
-        for (chunk, part) in pieces(range) {
-            self.chunks[chunk].somewhere |= register;
-            match part {
-                Some(part) => self.positions[part].iter_mut().for_each(|here| *here |= register),
-                None => self.chunks[chunk].throughout |= register,
-            }
+        let ([head, whole, tail], word, bit) = (split(range), register / 64 % 4, 1 << (register % 64));
+        self.chunks[range.start as usize / CHUNK].somewhere.0[word] |= bit;
+        self.chunks[(range.end as usize - 1) / CHUNK].somewhere.0[word] |= bit;
+        self.positions[head].iter_mut().for_each(|here| here.0[word] |= bit);
+        for chunk in &mut self.chunks[whole] {
+            chunk.somewhere.0[word] |= bit;
+            chunk.throughout.0[word] |= bit;
         }
+        self.positions[tail].iter_mut().for_each(|here| here.0[word] |= bit);
     }
 }

@@ -7,11 +7,13 @@ use super::occupancy::RegSet;
 use crate::liveness::Liveness;
 use crate::mir::{Bank, Inst, Life, Operand, Program, Role, Temp};
 use crate::target::{MAX_SGPRS, MAX_VGPRS};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::EntityRef;
 use rdnac_isa::{Format, Kind, Opcode, Reg};
+use smallvec::SmallVec;
 
 /// How many free SGPRs are compared.
 const SGPR_CANDIDATES: usize = 48;
+const MAX_WISHES: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Wish {
@@ -28,11 +30,15 @@ enum Wish {
 struct ScalarUse {
     first_read: u32,
     last_write: u32,
+    /// Some instruction could take it in a short encoding if it were in VCC.
+    wants_vcc: bool,
+    /// A scalar transcendental must not write VCC.
+    avoids_vcc: bool,
 }
 
 impl Default for ScalarUse {
     fn default() -> Self {
-        ScalarUse { first_read: u32::MAX, last_write: 0 }
+        ScalarUse { first_read: u32::MAX, last_write: 0, wants_vcc: false, avoids_vcc: false }
     }
 }
 
@@ -41,20 +47,21 @@ impl ScalarUse {
         ScalarUse {
             first_read: self.first_read.min(other.first_read),
             last_write: self.last_write.max(other.last_write),
+            wants_vcc: self.wants_vcc || other.wants_vcc,
+            avoids_vcc: self.avoids_vcc || other.avoids_vcc,
         }
     }
 }
 
 pub struct Preferences {
-    /// By bundle: the wish, the offset in the bundle that it concerns, and the other temp.
-    wishes: Vec<(usize, Wish, u8, Temp)>,
-    scalar_uses: SecondaryMap<Temp, ScalarUse>,
+    /// The wish, the offset in its bundle that it concerns, the other temp, and the bundle's wish before it.
+    wishes: Vec<(Wish, u8, Temp, u32)>,
+    /// For each bundle.
+    last_wishes: Vec<u32>,
+    scalar_uses: Vec<ScalarUse>,
     /// The same for each pair of SGPRs, over the temps that are there so far.
     pair_uses: [ScalarUse; 54],
-    /// Masks that some instruction could take in a short encoding if they were in VCC.
-    wants_vcc: SecondaryMap<Temp, bool>,
-    /// A scalar transcendental must not write VCC.
-    avoids_vcc: SecondaryMap<Temp, bool>,
+
     mask_size: u8,
     vgpr_budget: usize,
 }
@@ -62,11 +69,11 @@ pub struct Preferences {
 impl Preferences {
     pub fn new(program: &Program, liveness: &Liveness, bundles: &Bundles, vgpr_budget: u32) -> Preferences {
         let mut preferences = Preferences {
-            wishes: vec![],
-            scalar_uses: SecondaryMap::with_capacity(program.temps.len()),
+            wishes: Vec::with_capacity(bundles.len()),
+            last_wishes: vec![u32::MAX; bundles.len()],
+            scalar_uses: vec![ScalarUse::default(); program.temps.len()],
             pair_uses: [ScalarUse::default(); 54],
-            wants_vcc: SecondaryMap::new(),
-            avoids_vcc: SecondaryMap::new(),
+
             mask_size: (program.wave_size / 32) as u8,
             vgpr_budget: vgpr_budget as usize,
         };
@@ -78,12 +85,18 @@ impl Preferences {
                     let (Operand::Temps(a, _), Operand::Temps(b, _)) = (a, b) else { return };
                     let ((a_bundle, a_offset), (b_bundle, b_offset)) = (bundles.place(a), bundles.place(b));
                     if a_bundle != b_bundle && program.temps[a].bank == program.temps[b].bank {
-                        preferences.wishes.extend([(a_bundle, wish, a_offset, b), (b_bundle, wish, b_offset, a)]);
+                        for (bundle, offset, other) in [(a_bundle, a_offset, b), (b_bundle, b_offset, a)] {
+                            let earlier = std::mem::replace(
+                                &mut preferences.last_wishes[bundle],
+                                preferences.wishes.len() as u32,
+                            );
+                            preferences.wishes.push((wish, offset, other, earlier));
+                        }
                     }
                 };
                 if inst.role == Role::Copy {
                     wish(Wish::Copy, inst.def, inst.srcs()[0]);
-                } else if inst.opcode == Opcode::v_fma_f32 && inst.mods == Default::default() {
+                } else if inst.opcode == Opcode::v_fma_f32 && inst.mods.is_plain_alu() {
                     wish(Wish::Accumulator, inst.def, inst.srcs()[2]);
                 }
                 if let Some(partner) = previous.filter(|_| inst.pairs) {
@@ -96,31 +109,34 @@ impl Preferences {
                         .filter(|&(a, b)| a != b && program.is_vector(*a));
                     vgprs.for_each(|(&a, &b)| wish(Wish::OtherBank, a, b));
                 }
-                if crate::machine::could_pair(inst, program)
+                if program.wave_size == 32
+                    && crate::machine::could_pair(inst, program)
                     && !(inst.role == Role::Copy && program.is_vector(inst.srcs()[0]))
                 {
                     previous = Some(inst);
                 }
             }
         }
-        preferences.wishes.sort_unstable();
+
         preferences
     }
 
     fn note_scalars(&mut self, program: &Program, inst: &Inst, at: u32) {
         let is_valu = inst.opcode.is_valu();
-        let is_scalar = |temp: &Temp| program.temps[*temp].bank == Bank::Scalar;
-        if is_valu || inst.opcode.is_salu() {
-            for temp in inst.def.temps().chain(inst.second_def.temps()).filter(is_scalar) {
-                self.scalar_uses[temp].last_write = at;
-                self.wants_vcc[temp] |= inst.opcode.format() == Format::Vopc;
-                self.avoids_vcc[temp] |= inst.opcode.is_transcendental();
+        let scalars = |operand: Operand| operand.temps().take(if program.is_vector(operand) { 0 } else { usize::MAX });
+        for def in [inst.def, inst.second_def].into_iter().filter(|_| is_valu || inst.opcode.is_salu()) {
+            for temp in scalars(def) {
+                let known = &mut self.scalar_uses[temp.index()];
+                known.last_write = at;
+                known.wants_vcc |= inst.opcode.format() == Format::Vopc;
+                known.avoids_vcc |= inst.opcode.is_transcendental();
             }
         }
-        for (src, kind) in inst.srcs().iter().zip(inst.opcode.info().srcs).filter(|_| is_valu) {
-            for temp in src.temps().filter(is_scalar) {
-                self.scalar_uses[temp].first_read = self.scalar_uses[temp].first_read.min(at);
-                self.wants_vcc[temp] |= *kind == Kind::Mask;
+        for (&src, &kind) in inst.srcs().iter().zip(if is_valu { inst.opcode.info().srcs } else { &[] }) {
+            for temp in scalars(src) {
+                let known = &mut self.scalar_uses[temp.index()];
+                known.first_read = known.first_read.min(at);
+                known.wants_vcc |= kind == Kind::Mask;
             }
         }
     }
@@ -129,7 +145,7 @@ impl Preferences {
     #[inline]
     pub fn note(&mut self, temp: Temp, bank: Bank, register: usize) {
         if bank == Bank::Scalar {
-            self.pair_uses[register / 2] = self.pair_uses[register / 2].with(self.scalar_uses[temp]);
+            self.pair_uses[register / 2] = self.pair_uses[register / 2].with(self.scalar_uses[temp.index()]);
         }
     }
 
@@ -151,10 +167,15 @@ impl Preferences {
             Bank::Vector => all & starts_below(self.vgpr_budget.max(allocation.vgprs as usize)),
             Bank::Scalar => all,
         };
-        let first = self.wishes.partition_point(|wish| wish.0 < index);
-        for &(_, wish, offset, other) in self.wishes[first..].iter().take_while(|wish| wish.0 == index).take(16) {
-            let Some(other) = allocation.registers[other].map(Reg::index) else { continue };
-            let start = other.wrapping_sub(offset.into());
+        let wish_at = |at: u32| self.wishes.get(at as usize);
+        let mut wishes = SmallVec::<[(Wish, usize); MAX_WISHES]>::new();
+        for &(wish, offset, other, _) in
+            std::iter::successors(wish_at(self.last_wishes[index]), |wish| wish_at(wish.3)).take(MAX_WISHES)
+        {
+            wishes.extend(allocation.registers[other].map(|other| (wish, other.index().wrapping_sub(offset.into()))));
+        }
+        wishes.sort_unstable_by_key(|&(wish, _)| wish);
+        for (wish, start) in wishes {
             let narrowed = match wish {
                 Wish::Copy | Wish::Accumulator if wanted.contains(start) => return Some(start),
                 Wish::Copy | Wish::Accumulator => continue,
@@ -177,15 +198,15 @@ impl Preferences {
     /// An ALU's write to a pair that a VALU has read costs a wait, so those two kinds of use are kept apart.
     fn choose_scalar(&self, bundle: &Bundle, free: RegSet, vcc_is_free: bool) -> Option<usize> {
         let temps = || bundle.members.iter().map(|&(temp, _)| temp);
-        let own = temps().fold(ScalarUse::default(), |all, temp| all.with(self.scalar_uses[temp]));
+        let own = temps().fold(ScalarUse::default(), |all, temp| all.with(self.scalar_uses[temp.index()]));
         let waits = |&first: &usize| {
             let pairs = self.pair_uses[first / 2..(first + usize::from(bundle.width)).div_ceil(2)].iter();
             pairs
                 .map(|pair| u32::from(pair.first_read < own.last_write) + u32::from(own.first_read < pair.last_write))
                 .sum::<u32>()
         };
-        let fits_vcc = vcc_is_free && bundle.width == self.mask_size && !temps().any(|temp| self.avoids_vcc[temp]);
-        let vcc = Some(Reg::VCC.index()).filter(|_| fits_vcc && temps().any(|temp| self.wants_vcc[temp]));
+        let fits_vcc = vcc_is_free && bundle.width == self.mask_size && !own.avoids_vcc;
+        let vcc = Some(Reg::VCC.index()).filter(|_| fits_vcc && own.wants_vcc);
         let candidates = || vcc.into_iter().chain(free.iter().take(SGPR_CANDIDATES));
         candidates().find(|first| waits(first) == 0).or_else(|| candidates().min_by_key(waits))
     }

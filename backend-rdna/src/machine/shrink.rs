@@ -1,7 +1,7 @@
 //! Opcodes with a shorter encoding, which become possible once registers are known.
 
 use rdnac_isa::Opcode::*;
-use rdnac_isa::{Instruction, Modifiers, Operand, is_inline};
+use rdnac_isa::{Instruction, Operand, is_inline};
 
 #[inline]
 pub fn shrink(instruction: &mut Instruction) {
@@ -17,7 +17,7 @@ pub fn shrink(instruction: &mut Instruction) {
         short
     };
     *instruction = match instruction.opcode {
-        v_fma_f32 | s_mov_b32 | s_add_co_i32 | s_mul_i32 if instruction.mods != Modifiers::default() => return,
+        v_fma_f32 | s_mov_b32 | s_add_co_i32 | s_mul_i32 if !instruction.mods.is_plain_alu() => return,
         v_fma_f32 if b.is_vgpr() && c == def => Instruction::new(v_fmac_f32, &[def], &[a, b, c]),
         v_fma_f32 if b.is_vgpr() && is_literal(c) => Instruction::new(v_fmaak_f32, &[def], &[a, b, c]),
         v_fma_f32 if c.is_vgpr() && is_literal(a) => Instruction::new(v_fmamk_f32, &[def], &[b, a, c]),

@@ -5,7 +5,7 @@ use super::{Code, Line};
 use crate::Fusions;
 use crate::fusion::Pattern;
 use crate::mir::{Inst, Program};
-use rdnac_isa::{Format, Instruction, Modifiers, Opcode, Operand};
+use rdnac_isa::{Format, Instruction, Opcode, Operand};
 
 /// How far an instruction may move up to join its partner.
 const REACH: usize = 6;
@@ -13,9 +13,7 @@ const REACH: usize = 6;
 /// Whether the right registers would let an instruction be half of a pair.
 pub fn could_pair(inst: &Inst, program: &Program) -> bool {
     let has_dual_form = inst.opcode == Opcode::v_fma_f32 || inst.opcode.dual().is_some();
-    has_dual_form
-        && inst.mods == Modifiers::default()
-        && inst.srcs().get(1).is_none_or(|&second| program.is_vector(second))
+    has_dual_form && inst.mods.is_plain_alu() && inst.srcs().get(1).is_none_or(|&second| program.is_vector(second))
 }
 
 pub fn pair_vopd(code: &mut Code, fusions: &mut Fusions) {

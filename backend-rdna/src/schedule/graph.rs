@@ -52,6 +52,18 @@ impl Graph {
         std::iter::successors(edge(self.first_edge[node]), move |previous| edge(previous.next))
     }
 
+    /// Takes a node out, and tells of each edge from it and whether that was the last into its node.
+    #[inline]
+    pub fn remove(&mut self, node: usize, mut released: impl FnMut(Edge, bool)) {
+        let mut next = self.first_edge[node];
+        while let Some(&edge) = self.edges.get(next as usize) {
+            let waits_for = &mut self.waits_for[edge.to as usize];
+            *waits_for -= 1;
+            released(edge, *waits_for == 0);
+            next = edge.next;
+        }
+    }
+
     pub fn build(&mut self, insts: &[Inst]) {
         self.block += 1;
         self.edges.clear();
@@ -83,7 +95,10 @@ impl Graph {
             } else if inst.opcode.writes_scc() {
                 self.share(SCC, node, false);
             }
-            for kind in (0..storage::KINDS).filter(|kind| (inst.reads | inst.writes) >> kind & 1 != 0) {
+            for kind in (0..storage::KINDS)
+                .take_while(|kind| (inst.reads | inst.writes) >> kind != 0)
+                .filter(|kind| (inst.reads | inst.writes) >> kind & 1 != 0)
+            {
                 if inst.writes >> kind & 1 != 0 {
                     self.own(MEMORY + kind, node)
                 } else {
@@ -102,7 +117,7 @@ impl Graph {
         state
     }
 
-    #[inline]
+    #[inline(always)]
     fn link(&mut self, from: u32, to: u32, carries_value: bool) {
         let Some(first) = self.first_edge.get_mut(from as usize).filter(|_| from != to) else { return };
         match self.edges.get_mut(*first as usize) {
@@ -115,7 +130,7 @@ impl Graph {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn share(&mut self, resource: usize, node: u32, carries_value: bool) {
         let head = self.sharers.len() as u32;
         let state = self.resource(resource);
@@ -124,7 +139,7 @@ impl Graph {
         self.link(owner, node, carries_value);
     }
 
-    #[inline]
+    #[inline(always)]
     fn own(&mut self, resource: usize, node: u32) {
         let state = self.resource(resource);
         let (owner, mut next) =

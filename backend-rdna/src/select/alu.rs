@@ -7,11 +7,11 @@ use crate::fusion::Pattern;
 use crate::mir::{Bank, Operand};
 use crate::{Error, FUSIONS};
 use rdnac_isa::Opcode::{self, *};
-use rdnac_isa::{Dpp, Kind, flag};
+use rdnac_isa::{Kind, Modifiers, flag};
 use rdnac_nir::analysis::known_bits;
 use rdnac_nir::op::Props;
-use rdnac_nir::{DenormMode, Op, Src, Value};
-use smallvec::SmallVec;
+use rdnac_nir::{DenormMode, Flags, Op, Src, Value};
+use smallvec::{SmallVec, smallvec};
 
 const SIGN: u32 = 1 << 31;
 const ZERO: Operand = Operand::Const(0);
@@ -21,6 +21,9 @@ impl Selector<'_> {
     pub(super) fn alu(&mut self, value: Value) -> Result<(), Error> {
         let (op, srcs) = (self.shader[value].op, self.shader.srcs(value));
         if op == Op::Fsat && self.absorb_saturation(value, srcs[0]) {
+            return Ok(());
+        }
+        if op == Op::Fmul && self.absorb_scale(value, srcs) {
             return Ok(());
         }
         let def = self.define(value);
@@ -52,9 +55,44 @@ impl Selector<'_> {
         producer.mods.clamp
     }
 
+    /// An output modifier doubles, quadruples or halves, but loses denormals and the sign of zero.
+    fn absorb_scale(&mut self, value: Value, factors: &[Src]) -> bool {
+        let omod =
+            |factor: Src| [2f32, 4.0, 0.5].iter().position(|scale| self.shader.as_u32(factor) == Some(scale.to_bits()));
+        let Some((src, omod)) = (0..2).find_map(|i| Some((factors[1 - i], omod(factors[i])?))) else { return false };
+        let Some((block, index)) = self.producers[src.value()].filter(|_| self.is_used_once(src)) else { return false };
+        let producer = &mut self.program.blocks[block as usize].insts[index as usize];
+        let (info, mods) = (producer.opcode.info(), &mut producer.mods);
+        let absorbs = info.has(flag::OMOD)
+            && info.defs == [Kind::F32]
+            && *mods == Modifiers { neg: mods.neg, abs: mods.abs, ..Modifiers::default() }
+            && !self.shader[value].flags.intersects(Flags::FLOAT)
+            && self.shader.info.denorm_mode(32) != DenormMode::Preserve
+            && self.fusions.take(Pattern::Scale);
+        if absorbs {
+            (mods.omod, self.homes[value], self.producers[value]) =
+                (omod as u8 + 1, producer.def, Some((block, index)));
+        }
+        absorbs
+    }
+
     /// The operands of `src`, if it is an `op` that nothing else uses.
     pub(super) fn absorbable(&self, src: Src, op: Op) -> Option<&[Src]> {
         (self.shader.op(src) == op && self.is_used_once(src)).then(|| self.shader.srcs(src.value()))
+    }
+
+    /// The word that `src` is one whole byte of, and which byte.
+    fn as_byte(&self, src: Src) -> Option<(Src, usize)> {
+        let srcs = self.shader.srcs(src.value());
+        let constant = |i: usize| self.shader.as_u32(srcs[i]);
+        let (word, offset) = match self.shader.op(src) {
+            Op::Iand if constant(1) == Some(0xff) => (srcs[0], 0),
+            Op::U2u if self.shader.bits(srcs[0]) == 8 => (srcs[0], 0),
+            Op::Ubfe if constant(2) == Some(8) => (srcs[0], constant(1)?),
+            Op::Ushr if constant(1) == Some(24) => (srcs[0], 24),
+            _ => return None,
+        };
+        (offset % 8 == 0 && offset < 32).then_some((word, offset as usize / 8))
     }
 
     fn fits_24_bits(&self, factors: &[Src]) -> bool {
@@ -89,6 +127,21 @@ impl Selector<'_> {
             }
             Op::Imul if self.fits_24_bits(srcs) => (v_mul_u32_u24, plain(&[x, self.get(srcs[1])])),
             Op::Ishl | Op::Ishr | Op::Ushr => (alu_opcodes(op)?.vector, plain(&[self.get(srcs[1]), x])),
+            Op::F2i
+                if let Some(&[float]) = self.absorbable(srcs[0], Op::Ffloor)
+                    && self.fusions.take(Pattern::FloorToInteger) =>
+            {
+                (v_cvt_floor_i32_f32, smallvec![self.float_source(float)])
+            }
+            Op::U2f | Op::I2f
+                if let Some((word, byte)) = self.as_byte(srcs[0])
+                    && self.fusions.take(Pattern::ByteToFloat) =>
+            {
+                (
+                    [v_cvt_f32_ubyte0, v_cvt_f32_ubyte1, v_cvt_f32_ubyte2, v_cvt_f32_ubyte3][byte],
+                    plain(&[self.get(word)]),
+                )
+            }
             Op::BitCount => (v_bcnt_u32_b32, plain(&[x, ZERO])),
             Op::B2i | Op::B2f => self.select_operands(
                 srcs[0],
@@ -151,7 +204,6 @@ impl Selector<'_> {
 
     /// A negated operand makes a subtraction, which has a short encoding.
     fn vector_add(&mut self, def: Operand, a: Src, b: Src) {
-        let (a, b) = if self.shader.op(b) == Op::QuadSwizzle { (b, a) } else { (a, b) };
         let (mut first, mut second) = (self.float_source(a), self.float_source(b));
         let opcode = match (first.neg, second.neg) {
             (_, true) => v_sub_f32,
@@ -159,16 +211,7 @@ impl Selector<'_> {
             (false, false) => v_add_f32,
         };
         (first.neg, second.neg) = (first.neg && second.neg, false);
-        if let Some(&[swizzled]) = self.absorbable(a, Op::QuadSwizzle)
-            && (self.program.is_vector(self.get(swizzled)) && self.program.is_vector(second.operand))
-            && self.has_same_exec(a.value())
-            && self.fusions.take(Pattern::Dpp)
-        {
-            first.operand = self.get(swizzled);
-            let lanes = self.shader[a.value()].imm[0] as u8;
-            self.valu(opcode, def, &[first, second]).mods.dpp = Some(Dpp::quad_perm(lanes));
-            return;
-        }
+
         self.valu(opcode, def, &[first, second]);
     }
 
@@ -251,6 +294,13 @@ impl Selector<'_> {
                 let inverted = self.in_scc(srcs[0]);
                 self.salu(s_cselect_b32, def, &if inverted { [otherwise, then] } else { [then, otherwise] })
             }
+            Op::Iadd
+                if let Some(i) = (0..2).find(|&i| self.is_scalar_carry(srcs[i]))
+                    && self.fusions.take(Pattern::AddCarry) =>
+            {
+                self.in_scc(self.shader.src(srcs[i].value(), 0));
+                self.salu(s_add_co_ci_u32, def, &[operands[1 - i], ZERO])
+            }
             _ => match (alu_opcodes(op)?.scalar?, self.scalar_fusion(op, srcs)) {
                 (_, Some((opcode, operands))) => self.salu(opcode, def, &operands),
                 (opcode, _) if opcode.is_valu() => {
@@ -261,6 +311,11 @@ impl Selector<'_> {
             },
         };
         Some(())
+    }
+
+    /// Whether this is 1 or 0 by a comparison that can go straight into SCC.
+    fn is_scalar_carry(&self, src: Src) -> bool {
+        matches!(self.absorbable(src, Op::B2i), Some(&[condition]) if self.is_comparison(condition))
     }
 
     /// The scalar unit has a fused multiply-add only with a literal or in place.

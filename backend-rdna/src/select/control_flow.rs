@@ -10,6 +10,7 @@ use super::exec::Save;
 use super::layout::Label;
 use super::opcodes::Mask;
 use crate::mir::{Operand, Role};
+use crate::statistics::{DIVERGENT_ARM, UNIFORM_ARM};
 use rdnac_isa::Opcode;
 use rdnac_nir::{Op, Value};
 
@@ -26,6 +27,13 @@ pub struct Open {
     waiting: Option<u32>,
     copies_mark: usize,
     exec_copy: Option<Operand>,
+    /// The share of its weight that is left for the code after it, which a `break` from inside may skip.
+    onward: f32,
+}
+
+/// The share of an `if`'s weight that Mesa's statistics give to each arm.
+fn arm_share(is_divergent: bool) -> f32 {
+    if is_divergent { DIVERGENT_ARM } else { UNIFORM_ARM }
 }
 
 #[derive(Clone, Copy)]
@@ -92,13 +100,14 @@ impl<'a> Selector<'a> {
             waiting,
             copies_mark,
             exec_copy: self.exec_copy,
+            onward: 1.0,
         });
     }
 
     /// Closes the innermost construct, and starts the block after it.
     fn exit(&mut self) -> Open {
         let top = self.open.pop().expect("markers nest");
-        (self.layout.weight, self.layout.waiting) = (top.weight, top.waiting);
+        (self.layout.weight, self.layout.waiting) = (top.weight * top.onward, top.waiting);
         self.forget_scalar_copies(top.copies_mark);
         self.place(top.end);
         self.exec_copy = top.exec_copy.filter(|_| !self.divergence.is_escaped(top.marker));
@@ -123,16 +132,46 @@ impl<'a> Selector<'a> {
         }
     }
 
+    /// Weighs an arm of the innermost `if`, given where its other arm ends. If that one leaves a loop, Mesa would have
+    /// this one after the `if`, at the loop's weight.
+    fn weigh_arm(&mut self, other_end: usize) {
+        let (top, last) = (&self.open[self.open.len() - 1], &self.shader[self.shader.body[other_end - 1]]);
+        let innermost = |target| {
+            let mut around = self.open.iter().rev().map(|open| open.marker);
+            around.find(|&marker| marker == target || self.shader[marker].op == Op::Loop)
+        };
+        let leaves_loop =
+            last.op == Op::Break && innermost(last.break_target()).is_some_and(|it| self.shader[it].op == Op::Loop);
+        let share = if leaves_loop { 1.0 } else { arm_share(self.divergence.is_divergent(top.marker)) };
+        self.layout.weight = top.weight * share;
+    }
+
+    /// Mesa has no `break` from a block. It puts what an early `return` or `continue` skips in an arm of an `if`.
+    fn weigh_skipped_code(&mut self, jump: Value) {
+        let (target, share) = (self.shader[jump].break_target(), arm_share(self.divergence.is_divergent(jump)));
+        let inside = self.open.iter().rposition(|open| open.marker == target).map_or(0, |at| at + 1);
+        let mut around = target;
+        for open in &mut self.open[inside..] {
+            if self.shader[std::mem::replace(&mut around, open.marker)].op == Op::Loop {
+                break;
+            }
+            open.onward = if open.onward < 1.0 { open.onward.max(share) } else { share };
+        }
+    }
+
     fn begin_if(&mut self, at: usize, marker: Value) {
         let (condition, (first, second)) = (self.shader.src(marker, 0), self.structure.arms(at));
         let (second_arm, end) = (self.new_label(), self.new_label());
         self.phis_after(second.end).iter().for_each(|&phi| _ = self.define(phi));
+        if second.is_empty() {
+            self.preset_phis(self.phis_after(second.end));
+        }
         if !self.divergence.is_divergent(marker) {
             let inverted = self.in_scc(condition);
             self.enter(marker, second.end, Kind::UniformIf { second_arm }, end, None);
             self.lanes_may_go_to(second_arm);
             self.branch(if inverted { Opcode::s_cbranch_scc1 } else { Opcode::s_cbranch_scc0 }, second_arm);
-            self.layout.weight *= 0.5;
+            self.weigh_arm(second.end);
             return self.start_block();
         }
 
@@ -149,7 +188,7 @@ impl<'a> Selector<'a> {
         self.lanes_may_go_to(second_arm);
         self.branch(Opcode::s_cbranch_execz, flip);
         self.lanes_wait_at(second_arm);
-        self.layout.weight *= 0.75;
+        self.weigh_arm(second.end);
         self.start_block();
     }
 
@@ -166,12 +205,13 @@ impl<'a> Selector<'a> {
             Kind::UniformIf { second_arm } => {
                 self.branch(Opcode::s_branch, end);
                 self.exec_copy = exec_copy;
+                self.weigh_arm(at);
                 return self.place(second_arm);
             }
             Kind::Region { .. } => unreachable!("`else` closes an `if`"),
         };
 
-        self.layout.waiting = waiting;
+        (self.layout.weight, self.layout.waiting) = (self.open[self.open.len() - 1].weight, waiting);
         self.place(state.flip);
         self.merge_first_arm_masks(phis, is_empty);
         if arrives && self.divergence.is_escaped(marker) {
@@ -185,6 +225,7 @@ impl<'a> Selector<'a> {
             self.branch(Opcode::s_cbranch_execz, end);
         }
         self.lanes_wait_at(end);
+        self.weigh_arm(at);
         self.place(state.second_arm);
         let top = self.open.last_mut().expect("markers nest");
         (top.kind, top.resume) = (Kind::DivergentIf(DivergentIf { in_first_arm: false, ..state }), Some(end));
@@ -252,6 +293,7 @@ impl<'a> Selector<'a> {
     }
 
     fn leave(&mut self, jump: Value) {
+        self.weigh_skipped_code(jump);
         let instr = &self.shader[jump];
         let target =
             self.open.iter().rfind(|open| open.marker == instr.break_target()).expect("a break is inside its target");

@@ -32,7 +32,8 @@ impl Selector<'_> {
             inst = Inst::new(opcode, def, &[descriptor, operands[3], Operand::None, data]);
             inst.mods.idxen = true;
         } else {
-            (inst.mods.dim, inst.mods.dmask) = (instr.imm[1] as u8, instr.imm[2] as u8);
+            (inst.mods.dim, inst.mods.dmask) = (instr.imm[1] as u8, instr.imm[2] as u8 & 15);
+            inst.mods.d16 = instr.imm[2] & rdnac_nir::op::index::tex::D16 != 0;
         }
         let channels = if opcode.info().has(flag::GATHER) { 4 } else { instr.imm[2].count_ones() as usize };
         // Channels that are not resident are left as they were.

@@ -52,6 +52,7 @@ const MAX_OFFSET: u32 = (1 << 23) - 64;
 const MAX_SHARED_OFFSET: u32 = (1 << 16) - 16;
 /// The event that the overlapped fragments have ended.
 const EXPORT_READY: u16 = 2;
+const TWO_ADDRESS_REACH: u32 = 4 * 256;
 
 impl Selector<'_> {
     pub(super) fn memory(&mut self, value: Value) -> Result<(), Error> {
@@ -266,6 +267,10 @@ impl Selector<'_> {
         // A wide access needs its own alignment. The two-address forms need only that of each half.
         let ((def, data), is_store) = (self.def_and_data(value), instr.op == Op::StoreShared);
         let (words, mut done) = (def.temps().len().max(data.temps().len()), 0);
+        let (address, base) = match (words, instr.imm[1]) {
+            (3.., ..8) if base + 4 * words as u32 > TWO_ADDRESS_REACH => self.rebased(address, base),
+            _ => (address, base),
+        };
         while done < words {
             let (at, left) = (base + 4 * done as u32, words - done);
             let align = instr.imm[1].min(1 << (4 * done as u32 + 16).trailing_zeros());
@@ -303,6 +308,12 @@ impl Selector<'_> {
             self.push_access(inst, instr, storage::SHARED);
             done += size;
         }
+    }
+
+    /// The same place, with a base that a two-address instruction can hold.
+    fn rebased(&mut self, address: Operand, base: u32) -> (Operand, u32) {
+        let moved = base / (TWO_ADDRESS_REACH / 2) * (TWO_ADDRESS_REACH / 2);
+        (self.offset_copy(address, moved), base - moved)
     }
 
     pub(super) fn load_vertex_data(&mut self, value: Value) {

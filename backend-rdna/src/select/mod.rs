@@ -41,6 +41,8 @@ struct Selector<'a> {
     in_lanes: EntitySet<Value>,
     /// Widened half floats that every user can read as they were.
     mixable: EntitySet<Value>,
+    /// Phis that got the operand of their second edge before their `if`.
+    preset: EntitySet<Value>,
 
     program: Program,
     layout: layout::Layout,
@@ -78,6 +80,7 @@ pub fn select(shader: &Shader, launch: &Launch, robust: bool, fusions: &mut Fusi
         structure,
         in_lanes: banks::values_in_lanes(shader, &divergence),
         mixable: halves::mixable_conversions(shader),
+        preset: EntitySet::new(),
         divergence,
         uses: Uses::new(shader),
 
@@ -122,7 +125,11 @@ impl Selector<'_> {
                 self.emit(Opcode::s_setprio, Operand::None, &[]).mods.imm = 3;
                 self.set_exec(Operand::Const(u32::MAX));
             }
-            Stage::Compute => {}
+            // Workgroups are whole, so only a last wave can lack lanes.
+            Stage::Compute => {
+                self.exec_copy =
+                    self.launch.invocations().is_multiple_of(self.launch.wave_size).then_some(boolean::TRUE)
+            }
         }
     }
 

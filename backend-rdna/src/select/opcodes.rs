@@ -80,6 +80,7 @@ pub fn alu_opcodes(op: Op) -> Option<AluOpcodes> {
         Op::Ibfe => both(v_bfe_i32, s_bfe_i32),
         Op::Bfm => both(v_bfm_b32, s_bfm_b32),
         Op::BitfieldSelect => only(v_bfi_b32),
+        Op::AlignByte => only(v_alignbyte_b32),
 
         Op::F2i => both(v_cvt_i32_f32, s_cvt_i32_f32),
         Op::F2u => both(v_cvt_u32_f32, s_cvt_u32_f32),

@@ -152,6 +152,18 @@ impl Selector<'_> {
         run
     }
 
+    /// A VGPR plus a constant. The sum is remembered as copies are, under a list that no vector can have.
+    pub(super) fn offset_copy(&mut self, vgpr: Operand, addend: u32) -> Operand {
+        let key = [Operand::Fixed(rdnac_isa::Reg::NULL, 1), vgpr, Operand::Const(addend)];
+        let mut recent = self.copies.in_lanes.iter().rev().take(REMEMBERED_LANE_COPIES);
+        recent.find(|(copied, _)| copied[..] == key).map(|&(_, sum)| sum).unwrap_or_else(|| {
+            let sum = self.new_vgpr();
+            self.emit(Opcode::v_add_nc_u32, sum, &[key[2], vgpr]);
+            self.copies.in_lanes.push((key[..].into(), sum));
+            sum
+        })
+    }
+
     /// Like [`gather`](Self::gather), into temps that the caller may overwrite.
     pub(super) fn fresh_copy(&mut self, words: &[Operand], bank: Bank) -> Operand {
         let run = self.program.new_temps(bank, words.len());

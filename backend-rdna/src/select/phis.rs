@@ -20,7 +20,7 @@ impl Selector<'_> {
         }
         let mut moves: Vec<(Operand, Operand)> = phis
             .iter()
-            .filter(|&&phi| !(merges && self.is_merged_mask(phi)))
+            .filter(|&&phi| !(merges && self.is_merged_mask(phi)) && !(edge == 1 && self.preset.contains(phi)))
             .map(|&phi| (self.homes[phi], self.find(self.shader.src(phi, edge))))
             .collect();
         moves.retain(|(to, from)| to != from);
@@ -36,6 +36,18 @@ impl Selector<'_> {
         }
         for (to, from) in moves {
             if from == Operand::None { self.placeholder(to) } else { self.copy(to, from) }
+        }
+    }
+
+    /// Gives the phis of an `if` their operands from its empty second arm before it starts, where that spares the arm
+    /// any code. Operands in VGPRs stay, since their copies mostly vanish.
+    pub(super) fn preset_phis(&mut self, phis: &[Value]) {
+        for &phi in phis {
+            let (to, from) = (self.homes[phi], self.find(self.shader.src(phi, 1)));
+            if self.program.is_vector(to) && from != Operand::None && !self.program.is_vector(from) {
+                self.copy(to, from);
+                self.preset.insert(phi);
+            }
         }
     }
 
@@ -76,6 +88,7 @@ impl Selector<'_> {
     fn blend(&mut self, def: Operand, inside: Operand, outside: Operand) {
         let exec = self.exec();
         match (inside, outside) {
+            (FALSE, FALSE) | (TRUE, TRUE) => self.mask_op(Mask::Move, def, &[inside]),
             (_, FALSE) => self.mask_op(Mask::And, def, &[inside, exec]),
             (_, TRUE) => self.mask_op(Mask::OrNot, def, &[inside, exec]),
             (TRUE, _) => self.mask_op(Mask::Or, def, &[outside, exec]),

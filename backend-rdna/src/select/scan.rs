@@ -6,7 +6,7 @@
 use super::Selector;
 use super::boolean::TRUE;
 use super::opcodes::{Mask, alu_opcodes};
-use crate::mir::{Life, Operand};
+use crate::mir::{Bank, Life, Operand};
 use rdnac_isa::Opcode::{self, *};
 use rdnac_isa::{Dpp, Format};
 use rdnac_nir::op::index::Combiner;
@@ -33,9 +33,15 @@ impl Selector<'_> {
         [total, other].into_iter().for_each(|temp| self.program.set_life(temp, Life::WholeQuad));
         let scan = Scan { opcode, identity: Operand::Const(combiner.identity()), total, other };
 
-        let (x, active) = (self.in_vgprs(self.shader.src(value, 0)), self.new_mask());
-        self.mask_op(Mask::OrSaveExec, active, &[TRUE]);
-        self.emit(v_cndmask_b32, total, &[scan.identity, x, active]);
+        let (x, is_full) = (self.get(self.shader.src(value, 0)), self.exec_copy == Some(TRUE));
+        let active = if is_full { TRUE } else { self.new_mask() };
+        if is_full {
+            self.emit(v_mov_b32, total, &[x]);
+        } else {
+            let x = self.gather(&[x], Bank::Vector);
+            self.mask_op(Mask::OrSaveExec, active, &[TRUE]);
+            self.emit(v_cndmask_b32, total, &[scan.identity, x, active]);
+        }
         let result = match instr.op {
             Op::Reduce => self.reduce(scan, wave_size),
             Op::ClusteredReduce => self.reduce(scan, instr.imm[1].min(wave_size)),
@@ -45,7 +51,9 @@ impl Selector<'_> {
                 self.prefixes(shifted)
             }
         };
-        self.set_exec(active);
+        if !is_full {
+            self.set_exec(active);
+        }
         let def = self.define(value);
         self.copy(def, result);
     }

@@ -7,7 +7,7 @@ use crate::Error;
 use crate::mir::{Bank, Operand, storage};
 use rdnac_isa::{Dpp, Opcode};
 use rdnac_nir::op::index::{Product, Scope};
-use rdnac_nir::{Op, Value};
+use rdnac_nir::{Op, Src, Value};
 
 impl Selector<'_> {
     pub(super) fn subgroup(&mut self, value: Value) -> Result<(), Error> {
@@ -27,6 +27,7 @@ impl Selector<'_> {
             }
             Op::ReadFirstInvocation => self.copy(def, x),
             Op::Shuffle if !self.program.is_vector(x) => self.copy(def, x),
+            Op::Shuffle if let Some(mask) = self.lane_xor(self.shader.src(value, 1)) => self.swap_lanes(value, x, mask),
             Op::Shuffle if self.program.is_vector(def) => {
                 let (address, lane) = (self.new_vgpr(), self.get(self.shader.src(value, 1)));
                 self.valu(Opcode::v_lshlrev_b32, address, &[Operand::Const(2).into(), lane.into()]);
@@ -70,6 +71,32 @@ impl Selector<'_> {
             _ => return Err(self.missing(value)),
         }
         Ok(())
+    }
+
+    /// The constant that a lane index is the lane's own, XORed with, if one instruction can make that exchange.
+    fn lane_xor(&self, index: Src) -> Option<u32> {
+        let is_own_lane = |src: Src| {
+            let constant = |operand: usize| self.shader.as_u32(self.shader.src(src.value(), operand));
+            self.shader.op(src) == Op::Mbcnt && (constant(0), constant(1)) == (Some(u32::MAX), Some(0))
+        };
+        let (Op::Ixor, &[a, b]) = (self.shader.op(index), self.shader.srcs(index.value())) else { return None };
+        let mask = self.shader.as_u32(if is_own_lane(a) { b } else { is_own_lane(b).then_some(a)? })?;
+        (mask <= 16 || (mask, self.program.wave_size) == (32, 64)).then_some(mask)
+    }
+
+    fn swap_lanes(&mut self, value: Value, x: Operand, mask: u32) {
+        let def = self.homes[value];
+        match mask {
+            ..16 => self.emit(Opcode::v_mov_b32, def, &[x]).mods.dpp = Some(Dpp::row(Dpp::ROW_XMASK + mask as u16)),
+            16 => {
+                let same_columns = [0x7654_3210, 0xfedc_ba98].map(Operand::Const);
+                let low = self.gather(&same_columns[..1], Bank::Scalar);
+                // This bit of `opsel` allows reading inactive lanes, without which the result would not be written.
+                self.emit(Opcode::v_permlanex16_b32, def, &[x, low, same_columns[1]]).mods.opsel = 1;
+            }
+            _ => _ = self.emit(Opcode::v_permlane64_b32, def, &[x]),
+        }
+        self.note_producer(value);
     }
 
     pub(super) fn multiply_matrices(&mut self, value: Value) {

@@ -38,7 +38,9 @@ pub struct FragmentShader {
     pub loads_provoking_vertex: bool,
     /// `PRIMITIVE_ORDERED_PIXEL_SHADER`, which keeps overlapping fragments out of one wave.
     pub is_ordered: bool,
-    /// Accepts two things that Mesa does and the rules forbid: ending without an export, and exporting helper lanes.
+    /// `SKIP_EXPORT`: no colour or depth has an export format, so a wave may end without an export.
+    pub skips_export: bool,
+    /// Accepts the export of helper lanes, which Mesa does and the rules forbid.
     pub allow_mesa_exports: bool,
 }
 
@@ -168,6 +170,7 @@ impl FragmentShader {
             attributes,
             packed_targets,
             allow_mesa_exports,
+            skips_export: self.skips_export,
         }));
         wave
     }

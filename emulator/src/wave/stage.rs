@@ -28,6 +28,7 @@ pub(crate) enum Role {
         attributes: Vec<Vec<Attribute>>,
         packed_targets: u32,
         allow_mesa_exports: bool,
+        skips_export: bool,
     },
 }
 
@@ -101,8 +102,8 @@ impl Stage {
                 (vertices == 0 || self.is_done(), "the wave ends without a position that is marked done"),
                 (primitives == 0 || self.find(PRIMITIVE).is_some(), "the wave ends without its primitives"),
             ],
-            Role::Fragment { allow_mesa_exports, .. } => &[(
-                self.is_done() || allow_mesa_exports && self.exports.is_empty(),
+            Role::Fragment { skips_export, .. } => &[(
+                self.is_done() || skips_export && self.exports.is_empty(),
                 "the wave ends without an export that is marked done",
             )],
         };

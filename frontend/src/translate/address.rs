@@ -70,7 +70,9 @@ impl<'b> Translator<'b> {
         let (pointee, handle) = (self.pointee(ty)?, self.b.resolve(value.lane(0)));
         let (space, mut flags) = match ty.class {
             StorageClass::PhysicalStorageBuffer => return Ok(Pointer::new(Space::Device(value), pointee)),
-            StorageClass::Workgroup => (Space::Shared { is_laid_out: self.shared_is_laid_out }, Flags::empty()),
+            StorageClass::Workgroup => {
+                (Space::Shared { is_laid_out: self.shared_is_laid_out, variable: 0 }, Flags::empty())
+            }
             _ => (Space::Storage(handle), Flags::NON_UNIFORM),
         };
         // It could have come from any variable.

@@ -146,7 +146,11 @@ impl<'b> Translator<'b> {
         if op.is(Props::CONVERSION) {
             let default =
                 if self.b.info.rounds_toward_zero(ty.bits()) { FPRoundingMode::RTZ } else { FPRoundingMode::RTE };
-            let is_directed = self.decorations.of(inst.word(1)?).rounding.is_some_and(|mode| mode != default as u32);
+            let rounding = self.decorations.of(inst.word(1)?).rounding;
+            if op == Op::F2f && (rounding.is_some() || self.rounds_to_even || default == FPRoundingMode::RTZ) {
+                self.b.flags |= Flags::NO_TRANSFORM;
+            }
+            let is_directed = rounding.is_some_and(|mode| mode != default as u32);
             return if is_directed {
                 self.round_toward_zero(inst, op, ty.bits(), srcs[0])
             } else {

@@ -246,7 +246,16 @@ impl<'b> Translator<'b> {
         };
         let subpass = declared == Some(spirv::Dim::DimSubpassData);
         let (array, storage) = (inst.word(4)? != 0 || subpass, inst.word(6)? == 2 && !subpass);
-        Ok(Image { dim, array, storage, subpass, is_wide: self.ty(inst.word(1)?)?.bits() == 64 })
+        use spirv::ImageFormat::*;
+        let channels = match spirv::ImageFormat::from_u32(inst.word(7)?) {
+            Some(R32f | R16f | R16 | R8 | R16Snorm | R8Snorm | R32i | R16i | R8i | R32ui | R16ui | R8ui) => 1,
+            Some(
+                Rg32f | Rg16f | Rg16 | Rg8 | Rg16Snorm | Rg8Snorm | Rg32i | Rg16i | Rg8i | Rg32ui | Rg16ui | Rg8ui,
+            ) => 2,
+            Some(R11fG11fB10f) => 3,
+            _ => 4,
+        };
+        Ok(Image { dim, array, storage, subpass, channels, is_wide: self.ty(inst.word(1)?)?.bits() == 64 })
     }
 
     fn declare_constant(&mut self, op: Spv, inst: Inst<'b>) -> Result<()> {

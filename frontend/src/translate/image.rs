@@ -71,10 +71,12 @@ impl<'b> Translator<'b> {
             }
             Spv::ImageWrite => {
                 let mut access = self.texel_access(inst, 0, 3)?;
-                access.srcs[tex::DATA] = self.src(inst, 2)?;
-                if access.image.is_wide {
-                    access.srcs[tex::DATA] = self.b.bitcast(access.srcs[tex::DATA].lane(0), 32);
-                }
+
+                let texel = self.src(inst, 2)?;
+                access.srcs[tex::DATA] = match access.image.is_wide {
+                    true => self.b.bitcast(texel.lane(0), 32),
+                    false => texel.select(0..texel.lanes().min(access.image.channels.into())),
+                };
                 self.emit_access(&access, Instr::effect(Op::ImageStore));
                 return Ok(true);
             }

@@ -173,6 +173,9 @@ impl<'b> Translator<'b> {
             _ => pointer.flags - Flags::CAN_REORDER,
         };
         instr.imm[..2].copy_from_slice(&[pointer.offset, pointer.ty.align.max(pointer.align)]);
+        if let Space::Shared { variable, .. } = pointer.space {
+            instr.imm[3] = variable;
+        }
         self.b.emit(instr.with_flags(flags), &srcs[..2 + data.len()])
     }
 }

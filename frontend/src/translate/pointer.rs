@@ -33,6 +33,8 @@ pub enum Space<'b> {
     Device(Src),
     Shared {
         is_laid_out: bool,
+        /// Counted from 1. A pointer that may lead to any has 0.
+        variable: u32,
     },
     Texel {
         image: Image,
@@ -79,7 +81,7 @@ impl<'b> Pointer<'b> {
         match (self.space, self.ty.kind) {
             (Space::Local(_) | Space::Input(_), _) => part.elements,
             (Space::Binding { .. }, _) => descriptor_count(part),
-            (Space::Shared { is_laid_out: false }, _) => part.bytes,
+            (Space::Shared { is_laid_out: false, .. }, _) => part.bytes,
             (_, Kind::Array { stride, .. }) => stride.unwrap_or(part.bytes),
             (_, Kind::Matrix(..)) => self.matrix_steps.0.unwrap_or(part.bytes),
             _ => self.matrix_steps.1.unwrap_or(part.bytes),
@@ -170,10 +172,13 @@ impl<'b> Translator<'b> {
                 };
                 self.b.info.shared_bytes = used.max(offset.saturating_add(bytes));
                 within_limit("shared memory in bytes", self.b.info.shared_bytes.into(), limits::SHARED_BYTES.into())?;
+                // Blocks with a layout all start at 0, so they cannot be told apart.
+                self.b.shared.extend((!is_laid_out).then_some(offset..offset + bytes));
+                let variable = self.b.shared.len() as u32;
                 Pointer {
                     offset,
                     flags: access_flags(&decorated) & Flags::VOLATILE,
-                    ..Pointer::new(Space::Shared { is_laid_out }, ty)
+                    ..Pointer::new(Space::Shared { is_laid_out, variable }, ty)
                 }
             }
             StorageClass::Uniform | StorageClass::StorageBuffer | StorageClass::UniformConstant => {
@@ -223,7 +228,7 @@ impl<'b> Translator<'b> {
             }
             match pointer.space {
                 Space::Local(_) | Space::Input(_) => member.first_element,
-                Space::Shared { is_laid_out: false } => member.natural_offset,
+                Space::Shared { is_laid_out: false, .. } => member.natural_offset,
                 _ => member.decorated.offset.unwrap_or(member.natural_offset),
             }
         } else {

@@ -242,6 +242,14 @@ impl World<'_, '_> {
             self.met_undefined |= channels[channel].is_none();
             *lane = channels[channel].map(u64::from);
         }
+        if instr.op == Op::ImageAmd && mask & tex::D16 != 0 {
+            let half = |bits: u32| rdnac_nir::op::Bits::from_f64(16, f32::from_bits(bits).into()).value;
+            let halves: Vec<Lane> =
+                (0..4).filter(|channel| mask >> channel & 1 != 0).map(|channel| channels[channel].map(half)).collect();
+            for (lane, pair) in result.iter_mut().zip(halves.chunks(2)) {
+                *lane = pair.iter().rev().try_fold(0, |word, half| Some(word << 16 | (*half)?));
+            }
+        }
         Ok(())
     }
 

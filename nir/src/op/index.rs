@@ -172,6 +172,8 @@ pub mod tex {
     pub const COUNT: usize = 10;
     /// The lane of a result that says whether its texels were resident.
     pub const RESIDENCY: usize = 4;
+    /// A bit of an `image_amd`'s `dmask`, above those of the channels.
+    pub const D16: u32 = 1 << 4;
 }
 
 /// Input and output slots, of four components each. Slots below `LOCATIONS` are the shader's own locations.

@@ -58,7 +58,7 @@ macro_rules! opcodes {
             pub const ALL: &[Op] = &[$(Op::$alu,)* $($(Op::$reduction,)*)* $(Op::$other,)*];
 
             #[inline]
-            pub fn info(self) -> &'static OpInfo {
+            pub const fn info(self) -> &'static OpInfo {
                 &TABLE[self as usize]
             }
         }
@@ -177,6 +177,9 @@ opcodes! {
         Ibfe "ibfe" (a: I32, b: I32, c: I32) -> I32 = extract(a, shift_count(a, b), shift_count(a, c), true);
         Bfm "bfm" (a: I32, b: I32) -> I32 = low_ones(a, shift_count(a, a)).shift_left(shift_count(a, b));
         BitfieldSelect "bitfield_select" (mask: I, a: I, b: I) -> I = (mask & a) | (!mask & b);
+        // The four bytes that start `c` modulo 4 bytes into the pair.
+        AlignByte "align_byte_amd" (high: I32, low: I32, c: I32) -> I32 =
+            pack(low, high).shift_right(((c & c.int(3)) * c.int(8)).resize(64, false), false).resize(32, false);
         ExtractU8 "extract_u8" (a: I, b: I) -> I = extract(a, b * b.int(8), b.int(8), false);
         ExtractI8 "extract_i8" (a: I, b: I) -> I = extract(a, b * b.int(8), b.int(8), true);
         ExtractU16 "extract_u16" (a: I, b: I) -> I = extract(a, b * b.int(16), b.int(16), false);
@@ -260,9 +263,10 @@ opcodes! {
         GlobalAtomic "global_atomic" [EFFECT DIVERGENT ADDRESSED] (base, align, atomic);
         LoadPushConstant "load_push_constant" [PURE ADDRESSED] (base, align);
         LoadConstant "load_constant" [PURE ADDRESSED] (base, align);
-        LoadShared "load_shared" [ADDRESSED] (base, align);
-        StoreShared "store_shared" [EFFECT ADDRESSED] (base, align);
-        SharedAtomic "shared_atomic" [EFFECT DIVERGENT ADDRESSED] (base, align, atomic);
+        /// `variable` counts from 1, and 0 may be any.
+        LoadShared "load_shared" [ADDRESSED] (base, align, atomic, variable);
+        StoreShared "store_shared" [EFFECT ADDRESSED] (base, align, atomic, variable);
+        SharedAtomic "shared_atomic" [EFFECT DIVERGENT ADDRESSED] (base, align, atomic, variable);
         LoadScratch "load_scratch" [DIVERGENT ADDRESSED] (base, align);
         StoreScratch "store_scratch" [EFFECT ADDRESSED] (base, align);
         Barrier "barrier" [EFFECT CONVERGENT] (execution, scope, semantics);
@@ -361,7 +365,8 @@ opcodes! {
         StoreAttribute "store_buffer_amd" [EFFECT] (base);
         /// (x, y, z, w), each optional.
         Export "export_amd" [EFFECT] (target, done);
-        /// (image, sampler, data, address...): an image instruction with the hardware's operands.
+        /// (image, sampler, data, address...): an image instruction with the hardware's operands. With
+        /// [`D16`](super::index::tex::D16) in `dmask`, each lane of the result holds two half floats.
         ImageAmd "image_amd" [] (opcode, hardware_dim, dmask, access);
         /// (words): one operation for each half of a word. In `halves` and `negations`, bit `i` is about operand `i` of
         /// the low half's operation, and bit `4 + i` about that of the high half's.

@@ -5,7 +5,7 @@ use super::conditions::{Answer, answer};
 use rdnac_nir::analysis::Uses;
 use rdnac_nir::op::{Bits, Props};
 use rdnac_nir::{DenormMode, Flags, Op, Shader, Src, Value};
-use rdnac_rules::{Condition, MAX_CLASSES, MAX_VARIABLES, Node, Phase, Rule, Term, Width};
+use rdnac_rules::{Condition, MAX_CLASSES, MAX_VARIABLES, Node, Phase, Rule, Term, Variant, Width};
 use smallvec::SmallVec;
 
 #[derive(Clone)]
@@ -20,6 +20,7 @@ pub struct Match {
 
 pub struct Matcher<'a> {
     pub rules: &'a Rules,
+    phase: Phase,
     enabled: &'a [u64],
     found: Match,
     /// Conditions met on the way, by node. They cost more than the shape, so they are checked after it.
@@ -45,34 +46,47 @@ impl<'a> Matcher<'a> {
         let enabled = &rules.enabled[own_options][phase as usize];
         let found =
             Match { rule: 0, variables: [Src::NONE; MAX_VARIABLES], classes: [0; MAX_CLASSES], flags: Flags::empty() };
-        Matcher { rules, enabled, found, conditions: vec![], blocked: vec![] }
+        Matcher { rules, phase, enabled, found, conditions: vec![], blocked: vec![] }
     }
 
-    /// The first rule that matches an ALU instruction or a `vec`.
+    /// The first rule that matches an ALU instruction or a `vec`, whose operands have these opcodes.
     #[inline]
-    pub fn find(&mut self, shader: &Shader, uses: &Uses, value: Value, only_required: bool) -> Option<&Match> {
-        let (set, srcs) = (&*self.rules.set, shader.srcs(value));
-        let op_of = |i: usize| srcs.get(i).map_or(Op::Undef, |&src| shader.op(src));
-        let variant = set.index.find(shader[value].op, [op_of(0), op_of(1), op_of(2)], self.enabled, |variant| {
-            let rule = &set.rules[variant.rule as usize];
-            let (nodes, found, conditions) = (set.nodes_of(rule), &mut self.found, &mut self.conditions);
-            conditions.clear();
-            found.flags = Flags::empty();
-            let mut search = Search { shader, nodes, swaps: variant.swaps, bound: 0, found, conditions };
-            let has_shape = (rule.required || !only_required)
-                && search.matches(rule.search.end - 1, shader.whole(value))
-                && (rule.guard.is_empty() || (0..shader[value].lanes()).all(|lane| search.guard_holds(rule, lane)));
-            has_shape
-                && self.conditions.iter().all(|&(node, src)| {
-                    let Node { condition: Some(condition), kind, .. } = nodes[usize::from(node)] else { return true };
-                    let answer = answer(condition, shader, uses, src, kind, self.found.flags);
-                    self.blocked.extend((answer == Answer::NotWithTheseUses).then_some((value, condition, src)));
-                    answer == Answer::Yes
-                })
-                && !self.rules.is_disabled[variant.rule as usize]
+    pub fn find(
+        &mut self,
+        shader: &Shader,
+        uses: &Uses,
+        value: Value,
+        operands: [Op; 3],
+        only_required: bool,
+    ) -> Option<&Match> {
+        let (index, enabled) = (&self.rules.set.index, self.enabled);
+        index.find(shader[value].op, operands, enabled, |variant| {
+            self.accepts(shader, uses, value, variant, only_required)
         })?;
-        self.found.rule = variant.rule;
         Some(&self.found)
+    }
+
+    fn accepts(&mut self, shader: &Shader, uses: &Uses, value: Value, variant: Variant, only_required: bool) -> bool {
+        let (set, root) = (&*self.rules.set, shader.whole(value));
+        let rule = &set.rules[variant.rule as usize];
+        let (nodes, found, conditions) = (set.nodes_of(rule), &mut self.found, &mut self.conditions);
+        conditions.clear();
+        (found.rule, found.flags) = (variant.rule, Flags::empty());
+        let mut search = Search { shader, nodes, swaps: variant.swaps, bound: 0, found, conditions };
+        let has_shape = match self.phase {
+            Phase::Vector => search.matches::<true>(rule.search.end - 1, root),
+            _ => search.matches::<false>(rule.search.end - 1, root),
+        };
+        has_shape
+            && (rule.required || !only_required)
+            && (rule.guard.is_empty() || (0..root.lanes()).all(|lane| search.guard_holds(rule, lane)))
+            && self.conditions.iter().all(|&(node, src)| {
+                let Node { condition: Some(condition), kind, .. } = nodes[usize::from(node)] else { return true };
+                let answer = answer(condition, shader, uses, src, kind, self.found.flags);
+                self.blocked.extend((answer == Answer::NotWithTheseUses).then_some((value, condition, src)));
+                answer == Answer::Yes
+            })
+            && !self.rules.is_disabled[variant.rule as usize]
     }
 }
 
@@ -81,50 +95,54 @@ impl Search<'_> {
         src.scalars().map(|lane| self.shader.as_constant(self.shader.resolve(lane)))
     }
 
-    fn matches(&mut self, at: u16, src: Src) -> bool {
-        let (shader, node) = (self.shader, &self.nodes[usize::from(at)]);
-        let instr = &shader[src.value()];
+    /// After scalarization no pattern has a swizzle, and without `VECTORS` none is looked for.
+    #[inline(always)]
+    fn matches<const VECTORS: bool>(&mut self, at: u16, src: Src) -> bool {
+        let (node, instr) = (&self.nodes[usize::from(at)], &self.shader[src.value()]);
         match node.width {
             Width::Fixed(bits) if bits != instr.bits => return false,
             Width::Fixed(_) => {}
             Width::Class(class) => self.found.classes[usize::from(class)] = instr.bits,
         }
         let fits = match node.term {
-            Term::Operation { op, operands, arity, flags, swap } => {
-                let srcs = shader.srcs(src.value());
-                let is_named_lane =
-                    node.swizzle_lanes == 0 || node.lanes().eq(src.scalars().map(|lane| lane.swizzle(0)));
-                if instr.op != op || instr.flags.bits() & flags != 0 || srcs.len() != arity.into() || !is_named_lane {
-                    return false;
-                }
-                self.found.flags |= instr.flags & Flags::FLOAT;
-                let swapped = usize::from(self.swaps & swap != 0);
-                let keeps_operands = instr.lanes == 1 && (src.lanes() == 1 || op.is(Props::REDUCTION));
-                (op != Op::Vec || src == shader.whole(src.value()))
-                    && (0..srcs.len()).all(|i| {
-                        let operand = srcs[if i < 2 { i ^ swapped } else { i }];
-                        let lanes = src.scalars().map(|lane| lane.swizzle(0));
-                        self.matches(
-                            operands[i],
-                            if keeps_operands || op == Op::Vec { operand } else { operand.select(lanes) },
-                        )
-                    })
-            }
+            Term::Operation { op, .. } => instr.op == op && self.matches_operation::<VECTORS>(node, src),
             Term::Variable { index, constant } => {
                 let variable = &mut self.found.variables[usize::from(index)];
                 let agrees = self.bound & 1 << index == 0 || *variable == src;
                 (*variable, self.bound) = (src, self.bound | 1 << index);
-                agrees && (!constant || instr.op == Op::Const || self.constants(src).all(|lane| lane.is_some()))
+                agrees
+                    && (!constant || instr.op == Op::Const || VECTORS && self.constants(src).all(|lane| lane.is_some()))
             }
-            _ => {
-                let literal = node.literal(instr.bits);
-                literal.is_some() && self.constants(src).all(|lane| lane == literal)
+            _ if VECTORS => {
+                node.literal(instr.bits).is_some_and(|literal| self.constants(src).all(|lane| lane == Some(literal)))
             }
+            _ => instr.op == Op::Const && node.literal(instr.bits) == instr.as_constant(),
         };
         if fits && node.condition.is_some() {
             self.conditions.push((at, src));
         }
         fits
+    }
+
+    fn matches_operation<const VECTORS: bool>(&mut self, node: &Node, src: Src) -> bool {
+        let Term::Operation { op, ref operands, arity, flags, swap } = node.term else { return false };
+        let (instr, srcs) = (&self.shader[src.value()], self.shader.srcs(src.value()));
+        let lanes = || src.scalars().map(|lane| lane.swizzle(0));
+        let has_lanes = || {
+            (node.swizzle_lanes == 0 || node.lanes().eq(lanes()))
+                && (op != Op::Vec || src == self.shader.whole(src.value()))
+        };
+        if instr.flags.bits() & flags != 0 || srcs.len() != arity.into() || VECTORS && !has_lanes() {
+            return false;
+        }
+        self.found.flags |= instr.flags & Flags::FLOAT;
+        let swapped = usize::from(self.swaps & swap != 0);
+        let keeps_operands =
+            !VECTORS || op == Op::Vec || instr.lanes == 1 && (src.lanes() == 1 || op.is(Props::REDUCTION));
+        operands.iter().take(srcs.len()).enumerate().all(|(i, &at)| {
+            let operand = srcs[if i < 2 { i ^ swapped } else { i }];
+            self.matches::<VECTORS>(at, if keeps_operands { operand } else { operand.select(lanes()) })
+        })
     }
 
     fn guard_holds(&self, rule: &Rule, lane: usize) -> bool {

@@ -3,15 +3,11 @@
 use super::Simplifier;
 use crate::engine::RuleError;
 use rdnac_nir::analysis::Structure;
-use rdnac_nir::op::Props;
-use rdnac_nir::op::index::memory;
-use rdnac_nir::{Instr, Op, Shader, Src, Value};
-use rdnac_rules::Phase;
+
+use rdnac_nir::{Instr, Op, Src, Value};
+
 use smallvec::SmallVec;
 use std::ops::Range;
-
-/// How much work may run unconditionally to save a branch, in rough instructions.
-const MAX_SPECULATED_COST: u32 = 10;
 
 struct Open {
     marker: Value,
@@ -50,7 +46,7 @@ impl Simplifier<'_> {
             let Some(at) = walk.todo.next().filter(|_| walk.reachable) else {
                 match walk.open.pop() {
                     Some(top) if self.shader[top.marker].op == Op::If => self.end_arm(&mut walk, top)?,
-                    Some(top) => self.end_region(&mut walk, top),
+                    Some(top) => self.end_region(&mut walk, top)?,
                     None => return Ok(()),
                 }
                 continue;
@@ -152,8 +148,8 @@ impl Simplifier<'_> {
         let phis = self.leave(walk, &top);
         let phis = &walk.old[phis];
         if !top.is_dissolved {
-            if top.edges.len() == 2 && self.is_worth_flattening(top.placed) {
-                return self.flatten(&top, phis);
+            if top.edges.len() == 2 && self.is_worth_flattening(top.placed, 1) {
+                return self.flatten(top.placed, &top.edges, phis);
             }
             self.push_marker(Op::EndIf);
         }
@@ -168,7 +164,7 @@ impl Simplifier<'_> {
         top.rest.start..top.rest.start + count
     }
 
-    fn end_region(&mut self, walk: &mut Walk, top: Open) {
+    fn end_region(&mut self, walk: &mut Walk, top: Open) -> Result<(), RuleError> {
         self.table.leave(top.scope);
         let repeats = walk.reachable;
         if self.shader[top.marker].op == Op::Loop {
@@ -189,12 +185,16 @@ impl Simplifier<'_> {
             self.shader.body.truncate(self.shader.body.len() - top.edges.len());
             // Dead-code removal takes the marker out.
             self.shader[top.marker].op = Op::Undef;
+        } else if self.is_chain_of_exits(top.marker, top.placed, top.edges.len()) {
+            let phis = self.leave(walk, &top);
+            return self.flatten_exits(top.placed, &top.edges, &walk.old[phis]);
         } else {
             (self.shader[top.marker].op, self.shader[top.marker].imm) = (Op::Block, [0; 4]);
             self.push_marker(Op::EndBlock);
         }
         let phis = self.leave(walk, &top);
         self.merge(&walk.old[phis], &top.edges);
+        Ok(())
     }
 
     /// Keeps the operands of the edges that remain, and drops phis that choose nothing or repeat another.
@@ -214,56 +214,5 @@ impl Simplifier<'_> {
 
             self.shader.body.push(phi);
         }
-    }
-
-    /// Whether the `if` at this position of the new body, whose end comes next, should become selects.
-    fn is_worth_flattening(&self, placed: usize) -> bool {
-        let mut cost = 0;
-        let mut cheap = |&value: &Value| {
-            cost += speculation_cost(self.shader, value).unwrap_or(MAX_SPECULATED_COST + 1);
-            cost <= MAX_SPECULATED_COST
-        };
-        self.phase == Phase::Main && self.rules.optimizes && self.shader.body[placed + 1..].iter().all(&mut cheap)
-    }
-
-    fn flatten(&mut self, top: &Open, phis: &[Value]) -> Result<(), RuleError> {
-        let mut condition = self.shader.src(top.marker, 0);
-        let taken = condition;
-        for value in self.shader.body.split_off(top.placed).into_iter().skip(1) {
-            match self.shader[value].op {
-                Op::Else => condition = self.build(Instr::new(Op::Inot, 1, 1), &[taken], None)?,
-                Op::DemoteIf => {
-                    let both = self.build(Instr::new(Op::Iand, 1, 1), &[condition, self.shader.src(value, 0)], None)?;
-                    self.shader.set_srcs(value, &[both]);
-                    self.shader.body.push(value);
-                }
-                Op::Undef => {}
-                _ => self.visit(value)?,
-            }
-        }
-        for &phi in phis {
-            let [then, otherwise] =
-                [0, 1].map(|arm| self.shader.resolve(self.shader.src(phi, top.edges[arm] as usize)));
-            let mut select = Instr::new(Op::Bcsel, self.shader[phi].bits, 1);
-            (select.line, select.flags) = (self.shader[top.marker].line, self.shader[phi].flags);
-            let selected = self.build(select, &[taken, then, otherwise], Some(phi))?;
-            self.shader.replace(phi, selected);
-        }
-        Ok(())
-    }
-}
-
-/// What it costs to run an instruction when its arm is not taken, if that is harmless.
-fn speculation_cost(shader: &Shader, value: Value) -> Option<u32> {
-    let is_constant = |operand: usize| shader.op(shader.src(value, operand)) == Op::Const;
-    match shader[value].op {
-        Op::Else | Op::Undef | Op::Vec | Op::Fneg | Op::Fabs | Op::Fsat | Op::LoadBarycentric => Some(0),
-        Op::Udiv | Op::Idiv | Op::Umod | Op::Imod | Op::Irem => None,
-        Op::Frcp | Op::Frsq | Op::Fsqrt | Op::Fexp2 | Op::Flog2 | Op::FsinAmd | Op::FcosAmd => Some(2),
-        Op::LoadInterpolatedInput => Some(2),
-        Op::Descriptor => is_constant(0).then_some(0),
-        Op::LoadUbo | Op::LoadPushConstant => is_constant(memory::OFFSET).then_some(1),
-        Op::DemoteIf => Some(1),
-        op => (op.is(Props::ALU) || (op.is(Props::PURE) && shader.srcs(value).is_empty())).then_some(1),
     }
 }

@@ -2,27 +2,31 @@
 //!
 //! A sweep visits the body in order, so an instruction's operands are final when its turn comes, and whatever a
 //! rewrite builds is visited at once. Only uses can be out of date. Dead-code removal recounts them, and there
-//! is another sweep only if that frees a blocked rule. It matches rules again only where something changed.
+//! is another sweep only if that frees a blocked rule. Rules are matched again only near a change,
+//! whether an earlier sweep made it or another pass.
 
 mod control_flow;
+mod flatten;
 mod intrinsics;
 mod numbering;
 mod replace;
 
 use crate::dead_code::{remove_dead_code, remove_dead_code_and_count};
 use crate::engine::{Firings, Matcher, RuleError, Rules, holds_of_uses};
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::EntityRef;
 use itertools::Itertools;
 use numbering::ValueTable;
 use rdnac_nir::analysis::Uses;
 use rdnac_nir::op::Props;
-use rdnac_nir::{Flags, Op, Shader, Value};
+use rdnac_nir::{Flags, Op, Progress, Shader, Src, Value};
 use rdnac_rules::Phase;
 
 /// Sweeps after which a shader that has stopped shrinking is taken to be in a cycle.
 const MAX_IDLE_SWEEPS: usize = 12;
 /// Stopping early loses only optimizations: any one sweep applies every lowering.
 const MAX_SWEEPS: usize = 40;
+/// How many levels of users a change can enable a rule in.
+const REACH: u8 = 3;
 
 struct Simplifier<'a> {
     shader: &'a mut Shader,
@@ -32,9 +36,9 @@ struct Simplifier<'a> {
     matcher: Matcher<'a>,
     uses: Uses,
     table: ValueTable,
-    /// Sweeps count from 1. Each value has the last one in which it changed, or 0 if it must be matched.
-    sweeps: u8,
-    changed_in: SecondaryMap<Value, u8>,
+    numbers_values: bool,
+    /// For each value: how many more levels of users must be matched again, because of a change in this sweep.
+    heat: Vec<u8>,
     /// Every invocation has been demoted for good, so that no later output or store matters.
     all_demoted: bool,
     /// Something changed that an instruction visited earlier depends on.
@@ -49,16 +53,21 @@ pub fn simplify(shader: &mut Shader, rules: &Rules, phase: Phase, firings: &mut 
     if reads_uses {
         remove_dead_code_and_count(shader, &mut uses);
     }
+    let key = 1 + 2 * phase as u8 + u8::from(shader.info.splits_widths);
+    if std::mem::replace(&mut shader.progress_key, key) != key {
+        (0..shader.body.len()).for_each(|at| shader.set_progress(shader.body[at], Progress::New));
+    }
     let mut simplifier = Simplifier {
         table: ValueTable::new(if phase == Phase::Vector { 0 } else { shader.body.len() }),
         matcher: Matcher::new(rules, phase, shader),
-        changed_in: SecondaryMap::with_capacity(2 * shader.value_count()),
+        heat: vec![],
+        numbers_values: rules.optimizes && phase != Phase::Vector,
         shader,
         rules,
         phase,
         firings,
         uses,
-        sweeps: 0,
+
         all_demoted: false,
         needs_another_sweep: false,
         chain: Default::default(),
@@ -66,7 +75,8 @@ pub fn simplify(shader: &mut Shader, rules: &Rules, phase: Phase, firings: &mut 
     let (mut smallest, mut idle_sweeps, mut idle_since) = (usize::MAX, 0, 0);
     for _ in 0..MAX_SWEEPS {
         let fired = simplifier.firings.rules.len();
-        simplifier.sweeps += 1;
+        simplifier.heat.clear();
+        simplifier.heat.resize(2 * simplifier.shader.value_count(), 0);
         simplifier.sweep()?;
         if !simplifier.prepare_next_sweep(reads_uses) {
             break;
@@ -78,6 +88,7 @@ pub fn simplify(shader: &mut Shader, rules: &Rules, phase: Phase, firings: &mut 
             return Err(simplifier.cycle((idle_since + fired) / 2));
         }
     }
+    simplifier.matcher.blocked.iter().for_each(|&(value, ..)| simplifier.shader.set_progress(value, Progress::Blocked));
     Ok(())
 }
 
@@ -94,7 +105,8 @@ impl Simplifier<'_> {
             let is_live = self.uses[value].count > 0;
             let is_freed = is_live && self.uses[src.value()].count > 0 && holds_of_uses(condition, &self.uses, src);
             if is_freed {
-                (self.changed_in[value], again) = (0, true);
+                self.shader.set_progress(value, Progress::Blocked);
+                again = true;
             }
             is_live && !is_freed
         });
@@ -110,47 +122,47 @@ impl Simplifier<'_> {
 
     /// Simplifies an instruction that is not control flow. It ends up in the body, or as a copy of what replaces it.
     fn visit(&mut self, value: Value) -> Result<(), RuleError> {
-        let has_new_srcs = self.shader.resolve_srcs(value);
+        self.shader.resolve_srcs(value);
         let instr = self.shader[value];
-        match instr.op {
-            Op::Mov => return Ok(()),
-            Op::CloseLoop => {
-                self.shader[value].op = Op::Mov;
+        if matches!(instr.op, Op::Mov | Op::CloseLoop) {
+            self.shader[value].op = Op::Mov;
+            return Ok(());
+        }
+        let is_new = instr.progress == Progress::New;
+        let heat_of = |src: &Src| self.heat.get(src.value().index()).copied().unwrap_or(REACH);
+        let heat = if is_new { REACH + 1 } else { self.shader.srcs(value).iter().map(heat_of).fold(0, u8::max) };
+        if heat > 0 || instr.progress == Progress::Blocked {
+            let is_alu = instr.op.is(Props::ALU) || instr.op == Op::Vec;
+            if if is_alu { self.rewrite_alu(value)? } else { self.simplify_intrinsic(value) } {
                 return Ok(());
             }
-            _ => {}
-        }
-        // A pattern is at most a few instructions deep, but it is simpler to let any change spread to all users.
-        let changed = has_new_srcs
-            || self.changed_in[value] == 0
-            || self.shader.srcs(value).iter().any(|src| self.changed_in[src.value()] == self.sweeps);
-        if changed {
-            self.changed_in[value] = self.sweeps;
-            let is_gone = if instr.op.is(Props::ALU) || instr.op == Op::Vec {
-                self.rewrite_alu(value)?
-            } else {
-                self.simplify_intrinsic(value)
-            };
-            if is_gone {
-                return Ok(());
+            self.shader.set_progress(value, Progress::Settled);
+            if let Some(own) = self.heat.get_mut(value.index()).filter(|_| is_alu) {
+                *own = heat.saturating_sub(1);
             }
         }
         if instr.is_pure()
-            && (self.rules.optimizes && self.phase != Phase::Vector)
-            && let Some(earlier) = self.table.find_or_insert(self.shader, value, changed)
+            && self.numbers_values
+            && let Some(earlier) = self.table.find_or_insert(self.shader, value, is_new)
         {
-            self.shader[earlier].flags = self.shader[earlier].flags.merge(instr.flags);
-            if instr.lanes() > rdnac_nir::Src::MAX_LANES {
-                let lanes = (0..instr.lanes()).map(|lane| rdnac_nir::Src::scalar(earlier, lane)).collect_vec();
-                self.shader.replace_lanes(value, &lanes);
-                self.shader.body.push(value);
-            } else {
-                self.replace(value, self.shader.whole(earlier));
-            }
-            return Ok(());
+            self.merge_into(value, earlier);
+        } else {
+            self.shader.body.push(value);
         }
-        self.shader.body.push(value);
         Ok(())
+    }
+
+    fn merge_into(&mut self, value: Value, earlier: Value) {
+        let (lanes, flags) = (self.shader[value].lanes(), self.shader[earlier].flags.merge(self.shader[value].flags));
+        if self.shader[earlier].flags != flags {
+            self.shader[earlier].flags = flags;
+        }
+        if lanes > Src::MAX_LANES {
+            self.shader.replace_lanes(value, &(0..lanes).map(|lane| Src::scalar(earlier, lane)).collect_vec());
+            self.shader.body.push(value);
+        } else {
+            self.replace(value, self.shader.whole(earlier));
+        }
     }
 
     /// An undefined operand may be anything, and zero simplifies best.
@@ -166,13 +178,18 @@ impl Simplifier<'_> {
 
     /// Folds an instruction or applies a rule to it, and says whether it did.
     fn rewrite_alu(&mut self, value: Value) -> Result<bool, RuleError> {
-        if !matches!(self.shader[value].op, Op::Bcsel | Op::Vec) && self.rules.optimizes {
+        let mut ops = [Op::Const; 4];
+        ops.iter_mut().zip(self.shader.srcs(value)).for_each(|(op, &src)| *op = self.shader.op(src));
+        let is_undefined = ops.contains(&Op::Undef);
+        if is_undefined && !matches!(self.shader[value].op, Op::Bcsel | Op::Vec) && self.rules.optimizes {
             self.zero_undefined_operands(value);
+            return self.rewrite_alu(value);
         }
         let (instr, srcs) = (&self.shader[value], self.shader.srcs(value));
         // These are lowered inexactly. An exact one must give the lowering's result, even for constants.
         let is_approximated = matches!(instr.op, Op::Fdiv | Op::Fmod | Op::Frem | Op::Flrp | Op::Fsin | Op::Fcos);
-        if instr.op != Op::Vec
+        if ops == [Op::Const; 4]
+            && instr.op != Op::Vec
             && !(is_approximated && instr.flags.contains(Flags::NO_TRANSFORM))
             && let Some(constant) = self.shader.fold(instr.op, instr.bits, srcs)
         {
@@ -181,14 +198,15 @@ impl Simplifier<'_> {
             self.replace(value, constant);
             return Ok(true);
         }
-        if instr.op == Op::Bcsel
+        if is_undefined
+            && instr.op == Op::Bcsel
             && let Some(undefined) = (1..3).find(|&arm| self.shader.op(srcs[arm]) == Op::Undef)
         {
             self.replace(value, srcs[3 - undefined]);
             return Ok(true);
         }
         let only_required = self.firings.limit.is_some_and(|limit| self.firings.rules.len() >= limit);
-        match self.matcher.find(self.shader, &self.uses, value, only_required).cloned() {
+        match self.matcher.find(self.shader, &self.uses, value, [ops[0], ops[1], ops[2]], only_required).cloned() {
             Some(found) => self.apply(value, &found).map(|()| true),
             None => Ok(false),
         }

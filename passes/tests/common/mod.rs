@@ -97,3 +97,7 @@ pub fn apply(shader: &mut Shader, rules: &Rules, phase: Phase) -> Vec<String> {
 pub fn optimize(shader: &mut Shader) {
     apply(shader, &built_in(TargetOptions::all() - TargetOptions::FLUSH_DENORMS), Phase::Main);
 }
+
+pub fn count(text: &str, word: &str) -> usize {
+    text.matches(word).count()
+}

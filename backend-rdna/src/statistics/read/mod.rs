@@ -6,7 +6,7 @@
 mod aco;
 mod elf;
 mod listing;
-mod weights;
+pub(super) mod weights;
 
 pub(crate) use elf::{Hints, SECTION};
 

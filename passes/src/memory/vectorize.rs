@@ -36,6 +36,11 @@ fn memory_of(instr: &Instr) -> Option<Memory> {
     })
 }
 
+/// Whether two accesses to shared memory are known to touch different variables.
+fn are_apart(a: &Instr, b: &Instr) -> bool {
+    a.shared_variable().zip(b.shared_variable()).is_some_and(|(a, b)| a != b)
+}
+
 /// One 32-bit lane of one access.
 #[derive(Clone, Copy)]
 struct Word {
@@ -55,14 +60,13 @@ struct Vectorizer<'a> {
     shader: &'a mut Shader,
     robust: bool,
 
-    divergence: Divergence,
+    divergence: &'a Divergence,
     /// New instructions, each with the position that it goes before.
     joined: Vec<(usize, Value)>,
 }
 
 /// With `robust`, an access whose address wraps past 2^32 must stay separate from one whose address does not.
-pub fn vectorize_memory(shader: &mut Shader, robust: bool) {
-    let (uses, divergence) = (Uses::new(shader), Divergence::new(shader));
+pub fn vectorize_memory(shader: &mut Shader, uses: &Uses, divergence: &Divergence, robust: bool) {
     let mut vectorizer = Vectorizer { shader, robust, divergence, joined: vec![] };
     let mut groups: Vec<Group> = vec![];
     for at in 0..vectorizer.shader.body.len() {
@@ -81,6 +85,7 @@ pub fn vectorize_memory(shader: &mut Shader, robust: bool) {
         let key = |value: Value| {
             (
                 shader[value].op,
+                shader[value].imm[3],
                 shader[value].flags - Flags::OFFSET_MAY_WRAP,
                 shader.src(value, RESOURCE),
                 shader.src(value, OFFSET),
@@ -91,6 +96,7 @@ pub fn vectorize_memory(shader: &mut Shader, robust: bool) {
         let ends = |group: &mut Group| match group.memory {
             _ if full || at - group.words[0].at > MAX_DISTANCE || instr.op.is(Props::CONTROL) => true,
             Memory::ReadOnly => false,
+            Memory::Shared if !is_fence && are_apart(&shader[group.first], &instr) => false,
             _ => is_fence || (memory == Some(group.memory) && (writes || group.is_store) && !is_neighbour(group)),
         };
         let ended = groups.extract_if(.., ends).collect_vec();

@@ -1,36 +1,17 @@
-//! Fully unrolls innermost loops whose trip count is known.
+//! Fully unrolls loops whose trip count is known or bounded.
 //!
-//! The count comes from running the exit condition on constants, so any recurrence will do. The copies go into a
-//! block with all their branches, and the next simplification folds those.
+//! The copies go into a block with all their branches, and the next simplification folds those.
+
+mod plan;
 
 use cranelift_entity::SecondaryMap;
+use plan::{Plan, plan};
 use rdnac_nir::analysis::Structure;
-use rdnac_nir::op::index::unroll;
-use rdnac_nir::op::{Bits, Props, evaluate};
 use rdnac_nir::{Builder, Instr, Op, Shader, Src, Value};
 use smallvec::SmallVec;
-use std::ops::Range;
 
-/// The most iterations, and the most instructions in all of them.
-struct Budget(usize, usize);
-
-const ORDINARY: Budget = Budget(32, 800);
-/// For a loop that indexes a local, which unrolling may bring into registers.
-const INDEXES_LOCAL: Budget = Budget(64, 3000);
-const REQUESTED: Budget = Budget(256, 30_000);
 /// No loop is unrolled once a shader has this many instructions.
 const MAX_SHADER_SIZE: usize = 500_000;
-const MAX_CONDITION_DEPTH: u32 = 8;
-
-struct Plan {
-    /// Positions of the loop's contents, without its phis.
-    body: Range<usize>,
-    phis: Vec<Value>,
-    /// Whole iterations before the one that leaves.
-    trips: usize,
-    /// Position of the `if` that leaves.
-    exit: usize,
-}
 
 /// Says whether any loop was unrolled.
 pub fn unroll_loops(shader: &mut Shader) -> bool {
@@ -39,11 +20,14 @@ pub fn unroll_loops(shader: &mut Shader) -> bool {
         return false;
     }
     let structure = Structure::new(shader);
-    let is_innermost = |i: usize| loops.get(i + 1).is_none_or(|&next| next > structure.partner(loops[i]));
-    let plans: Vec<(usize, Plan)> = (0..loops.len())
-        .filter(|&i| is_innermost(i))
-        .filter_map(|i| Some((loops[i], plan(shader, &structure, loops[i])?)))
-        .collect();
+    // A loop waits for the next round if one inside it goes in this.
+    let mut plans: Vec<(usize, Plan)> = vec![];
+    for &at in loops.iter().rev() {
+        if plans.last().is_none_or(|&(next, _)| next > structure.partner(at)) {
+            plans.extend(plan(shader, &structure, at).map(|plan| (at, plan)));
+        }
+    }
+    plans.reverse();
     if plans.is_empty() {
         return false;
     }
@@ -61,6 +45,12 @@ pub fn unroll_loops(shader: &mut Shader) -> bool {
             _ => {}
         }
     }
+    plans.retain(|(_, Plan { body, phis, drops_iterations, .. })| {
+        let mut defined = phis.iter().chain(&shader.body[body.clone()]);
+        !drops_iterations
+            || defined.all(|&value| last_use[value] <= body.end)
+                && shader.leading_phis(&shader.body[body.end + 1..]).is_empty()
+    });
     let old = std::mem::take(&mut shader.body);
     let (mut b, mut done, mut copies) = (Builder::new(shader), 0, SecondaryMap::new());
     for (at, plan) in &plans {
@@ -68,73 +58,12 @@ pub fn unroll_loops(shader: &mut Shader) -> bool {
             break;
         }
         b.body.extend(&old[done..*at]);
-        done = Unroller { b: &mut b, old: &old, copies: &mut copies, block: old[*at], exits: vec![] }
-            .unroll(plan, &structure, &last_use);
+        done =
+            Unroller { b: &mut b, old: &old, copies: &mut copies, block: old[*at], exits: vec![], header_phis: vec![] }
+                .unroll(plan, &structure, &last_use);
     }
     shader.body.extend(&old[done..]);
     done > 0
-}
-
-fn plan(shader: &Shader, structure: &Structure, at: usize) -> Option<Plan> {
-    let (marker, contents) = (shader.body[at], structure.contents(at));
-    let phis = shader.leading_phis(&shader.body[contents.clone()]).to_vec();
-    let body = contents.start + phis.len()..contents.end;
-    let instrs = || shader.body[body.clone()].iter().map(|&value| &shader[value]);
-    let blocks: Vec<Value> =
-        shader.body[body.clone()].iter().copied().filter(|&value| shader[value].op == Op::Block).collect();
-    // A break to an outer construct would need new operands in that construct's phis.
-    if instrs()
-        .any(|instr| instr.op == Op::Break && instr.break_target() != marker && !blocks.contains(&instr.break_target()))
-    {
-        return None;
-    }
-    let Budget(max_trips, max_size) = match shader[marker].imm[0] {
-        unroll::NEVER => return None,
-        unroll::ALWAYS => REQUESTED,
-        _ if instrs().any(|instr| matches!(instr.op, Op::LoadLocal | Op::StoreLocal)) => INDEXES_LOCAL,
-        _ => ORDINARY,
-    };
-    let size = instrs()
-        .filter(|instr| !matches!(instr.op, Op::Vec | Op::Fneg | Op::Descriptor | Op::Else | Op::EndIf))
-        .count();
-
-    let top_level = std::iter::successors(Some(body.start), |&at| (at < body.end).then(|| structure.after(shader, at)));
-    let leaves = |&at: &usize| {
-        shader[shader.body[at]].op == Op::If && {
-            let last = &shader[shader.body[structure.partner(at) - 1]];
-            last.op == Op::Break && last.break_target() == marker
-        }
-    };
-    let exits: Vec<usize> = top_level.filter(leaves).collect();
-    let mut state: Vec<(Value, Bits)> =
-        phis.iter().filter_map(|&phi| Some((phi, shader.as_constant(shader.src(phi, 0))?))).collect();
-    for trips in 0..=max_trips.min(max_size / size.max(1)) {
-        let value_of = |src: Src| simulate(shader, &state, src, MAX_CONDITION_DEPTH);
-        if let Some(&exit) =
-            exits.iter().find(|&&exit| value_of(shader.src(shader.body[exit], 0)).is_some_and(|taken| taken.value != 0))
-        {
-            return Some(Plan { body, phis, trips, exit });
-        }
-        state = phis.iter().filter_map(|&phi| Some((phi, value_of(shader.src(phi, 1))?))).collect();
-        if state.is_empty() {
-            break;
-        }
-    }
-    None
-}
-
-/// The value of `src` in an iteration that starts with these values in the loop's phis.
-fn simulate(shader: &Shader, state: &[(Value, Bits)], src: Src, depth: u32) -> Option<Bits> {
-    let instr = &shader[src.value()];
-    match instr.op {
-        Op::Phi => state.iter().find(|(phi, _)| *phi == src.value()).map(|&(_, value)| value),
-        op if op.is(Props::ALU) && depth > 0 => {
-            let operands = shader.srcs(src.value()).iter().map(|&operand| simulate(shader, state, operand, depth - 1));
-            let operands: Option<SmallVec<[Bits; 4]>> = operands.collect();
-            Some(evaluate(op, instr.bits, &operands?, &shader.info))
-        }
-        _ => shader.as_constant(src),
-    }
 }
 
 struct Unroller<'a, 'b> {
@@ -145,6 +74,8 @@ struct Unroller<'a, 'b> {
     block: Value,
     /// For each new break, the operands of the phis after the block.
     exits: Vec<Vec<Src>>,
+    /// For each open inner loop, where the copies of its phis are in the new body.
+    header_phis: Vec<std::ops::Range<usize>>,
 }
 
 impl Unroller<'_, '_> {
@@ -196,7 +127,24 @@ impl Unroller<'_, '_> {
     }
 
     fn copy(&mut self, value: Value, exit_phis: &[Value], escaping: &[Src]) {
-        let srcs: SmallVec<[Src; 4]> = self.b.srcs(value).iter().map(|&src| self.renamed(src)).collect();
+        let mut srcs: SmallVec<[Src; 4]> = self.b.srcs(value).iter().map(|&src| self.renamed(src)).collect();
+        match self.b[value].op {
+            Op::Loop => self.header_phis.push(self.b.body.len() + 1..self.b.body.len() + 1),
+            // What comes by the back edge has no copy yet.
+            Op::Phi => {
+                if let Some(phis) = self.header_phis.last_mut().filter(|phis| phis.end == self.b.body.len()) {
+                    srcs[1] = self.b.src(value, 1);
+                    phis.end += 1;
+                }
+            }
+            Op::EndLoop => {
+                for at in self.header_phis.pop().expect("markers nest") {
+                    let phi = self.b.body[at];
+                    self.b.srcs_mut(phi)[1] = self.renamed(self.b.src(phi, 1));
+                }
+            }
+            _ => {}
+        }
         let mut instr: Instr = self.b[value];
         if instr.op == Op::Break && instr.break_target() == self.block {
             let operands =

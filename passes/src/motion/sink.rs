@@ -1,9 +1,10 @@
-//! Moves instructions toward their users: into the only arm that needs them, and, for those whose operands cost
-//! no registers, down to just before their first use. The scheduler moves loads back up where there is room.
+//! Moves instructions toward their users: into the only arm that needs them, and, where that keeps no more
+//! registers busy, down to just before their first use.
 
-use cranelift_entity::SecondaryMap;
-use rdnac_nir::analysis::Structure;
+use cranelift_entity::{EntityRef, EntitySet};
+use rdnac_nir::analysis::{Divergence, Structure};
 use rdnac_nir::op::Props;
+
 use rdnac_nir::{Op, Shader, Value};
 
 /// An arm, a loop or a block. Region 0 is the whole body.
@@ -25,7 +26,9 @@ struct Point {
     rank: u32,
 }
 
-pub fn sink(shader: &mut Shader) {
+/// Returns the instructions that have entered an arm.
+pub fn sink(shader: &mut Shader, divergence: &Divergence) -> EntitySet<Value> {
+    let mut entered = EntitySet::new();
     let (regions, homes) = regions(shader);
     let lift = |point: Point| Point {
         region: regions[point.region as usize].parent,
@@ -41,19 +44,21 @@ pub fn sink(shader: &mut Shader) {
     };
     let here = |at: usize| Point { region: homes[at], at: at as u32, rank: 0 };
 
-    let mut first_use = SecondaryMap::<Value, Option<Point>>::with_capacity(shader.value_count());
-    let used_at = |value: Value, point: Point, first_use: &mut SecondaryMap<Value, Option<Point>>| {
-        first_use[value] = Some(first_use[value].map_or(point, |other| before_both(point, other)));
+    // For each value: the point that precedes all its uses so far, and the position of the last.
+    let mut uses = vec![None::<(Point, u32)>; shader.value_count()];
+    let used_at = |value: Value, point: Point, uses: &mut [Option<(Point, u32)>]| {
+        let known = &mut uses[value.index()];
+        *known = Some(known.map_or((point, point.at), |(first, last)| (before_both(point, first), last.max(point.at))));
     };
     Structure::new(shader).for_each_edge(shader, |at, phis, edge| {
-        phis.iter().for_each(|&phi| used_at(shader.src(phi, edge).value(), here(at), &mut first_use));
+        phis.iter().for_each(|&phi| used_at(shader.src(phi, edge).value(), here(at), &mut uses));
     });
 
     let mut moved: Vec<(Point, Value)> = vec![];
     let mut stays = vec![true; shader.body.len()];
     for (at, &value) in shader.body.iter().enumerate().rev().filter(|&(_, &value)| shader[value].op != Op::Phi) {
         let (instr, mut place) = (&shader[value], here(at));
-        if let Some(mut target) = first_use[value].filter(|_| instr.is_pure() && !instr.is_convergent()) {
+        if let Some((mut target, _)) = uses[value.index()].filter(|_| instr.is_pure() && !instr.is_convergent()) {
             // Never into a loop, where it would run again and again.
             let mut above = target;
             while depth(above) > depth(place) {
@@ -63,13 +68,19 @@ pub fn sink(shader: &mut Shader) {
                     target = above;
                 }
             }
-            if above.region == place.region && (target.region != place.region || frees_registers(shader, value)) {
+            let dies_sooner = |operand: Value| uses[operand.index()].is_none_or(|(_, last)| last < target.at);
+            if above.region == place.region
+                && (target.region != place.region || frees_registers(shader, divergence, value, dies_sooner))
+            {
+                if target.region != place.region {
+                    entered.insert(value);
+                }
                 place = Point { rank: moved.len() as u32 + 1, ..target };
                 moved.push((place, value));
                 stays[at] = false;
             }
         }
-        shader.srcs(value).iter().for_each(|src| used_at(src.value(), place, &mut first_use));
+        shader.srcs(value).iter().for_each(|src| used_at(src.value(), place, &mut uses));
     }
 
     moved.sort_unstable_by_key(|&(point, _)| (std::cmp::Reverse(point.at), point.rank));
@@ -81,12 +92,17 @@ pub fn sink(shader: &mut Shader) {
         }
         stays[at as usize]
     });
+    entered
 }
 
-/// Whether delaying an instruction shortens more live ranges than it lengthens.
-fn frees_registers(shader: &Shader, value: Value) -> bool {
+/// Whether delaying an instruction shortens as many live ranges as it lengthens.
+fn frees_registers(
+    shader: &Shader,
+    divergence: &Divergence,
+    value: Value,
+    dies_sooner: impl Fn(Value) -> bool,
+) -> bool {
     let instr = &shader[value];
-    let variables = shader.srcs(value).iter().filter(|&&src| !matches!(shader.op(src), Op::Const | Op::ScalarArg));
     match instr.op {
         Op::Vec
         | Op::LoadInput
@@ -96,7 +112,16 @@ fn frees_registers(shader: &Shader, value: Value) -> bool {
         | Op::LoadGlobal
         | Op::LoadBuffer => true,
         // A comparison next to its user can leave its result in SCC or in EXEC.
-        op if op.is(Props::ALU) => instr.bits == 1 || matches!(op, Op::Fneg | Op::Fabs) || variables.count() == 0,
+        op if op.is(Props::ALU) && (instr.bits == 1 || matches!(op, Op::Fneg | Op::Fabs)) => true,
+        op if op.is(Props::ALU) => {
+            let (srcs, mut lengthened) = (shader.srcs(value), [0; 2]);
+            for (i, src) in srcs.iter().enumerate() {
+                let is_variable = !matches!(shader.op(*src), Op::Const | Op::ScalarArg) && !srcs[..i].contains(src);
+                let is_vector = divergence.is_divergent(src.value()) && shader.bits(*src) > 1;
+                lengthened[usize::from(is_vector)] += u32::from(is_variable && dies_sooner(src.value()));
+            }
+            lengthened[0] <= u32::from(divergence.is_divergent(value)) && lengthened[1] <= 1
+        }
         _ => false,
     }
 }

@@ -1,0 +1,11 @@
+//! Passes over loads and stores.
+
+mod narrow;
+mod read_only;
+mod shared;
+mod vectorize;
+
+pub use narrow::join_narrow_accesses;
+pub use read_only::infer_read_only;
+pub use shared::prune_shared;
+pub use vectorize::vectorize_memory;

@@ -1,0 +1,19 @@
+//! Code motion. Instructions first sink toward their users, which leaves as few values live as is cheap to find.
+//! The registers that this frees are then spent on leaving loops and on starting loads early.
+
+mod inputs;
+mod leads;
+mod pressure;
+mod raise;
+mod sink;
+
+pub use inputs::hoist_inputs;
+
+use rdnac_nir::Shader;
+use rdnac_nir::analysis::Divergence;
+
+pub fn move_code(shader: &mut Shader) {
+    let divergence = Divergence::new(shader);
+    let sunk = sink::sink(shader, &divergence);
+    raise::raise(shader, &divergence, &sunk);
+}

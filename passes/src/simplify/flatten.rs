@@ -1,0 +1,101 @@
+//! Turns cheap branches into selects. Each function looks at a construct whose contents end the new body.
+
+use super::Simplifier;
+use crate::engine::RuleError;
+use rdnac_nir::op::Props;
+use rdnac_nir::op::index::memory;
+use rdnac_nir::{Instr, Op, Shader, Src, Value};
+use rdnac_rules::Phase;
+
+/// How much work may run unconditionally to save a branch, in rough instructions.
+const MAX_SPECULATED_COST: u32 = 14;
+const MAX_EXITS: usize = 6;
+
+impl Simplifier<'_> {
+    /// Whether all that follows the marker at `placed` may run unconditionally, to save this many branches.
+    pub(super) fn is_worth_flattening(&self, placed: usize, branches: u32) -> bool {
+        let cost = |&value: &Value| match self.shader[value].op {
+            Op::If | Op::EndIf | Op::Break if self.shader[self.shader.body[placed]].op != Op::If => Some(0),
+            _ => speculation_cost(self.shader, value),
+        };
+        let mut contents = self.shader.body[placed + 1..].iter();
+        self.phase == Phase::Main
+            && self.rules.optimizes
+            && contents.try_fold(branches * MAX_SPECULATED_COST, |left, value| left.checked_sub(cost(value)?)).is_some()
+    }
+
+    /// `edges` holds the operand of the phis that each arm selects.
+    pub(super) fn flatten(&mut self, placed: usize, edges: &[u32], phis: &[Value]) -> Result<(), RuleError> {
+        let marker = self.shader.body[placed];
+        let taken = self.shader.src(marker, 0);
+        let mut condition = taken;
+        for value in self.shader.body.split_off(placed).into_iter().skip(1) {
+            match self.shader[value].op {
+                Op::Else => condition = self.build(Instr::new(Op::Inot, 1, 1), &[taken], None)?,
+                Op::DemoteIf => {
+                    let both = self.build(Instr::new(Op::Iand, 1, 1), &[condition, self.shader.src(value, 0)], None)?;
+                    self.shader.set_srcs(value, &[both]);
+                    self.shader.body.push(value);
+                }
+                Op::Undef => {}
+                _ => self.visit(value)?,
+            }
+        }
+        self.select_edges(&[marker], edges, phis)
+    }
+
+    /// Whether a block is cheap code between exits of the form `if c { cheap code; break }`.
+    pub(super) fn is_chain_of_exits(&self, block: Value, placed: usize, edges: usize) -> bool {
+        edges <= MAX_EXITS && self.is_worth_flattening(placed, edges as u32 - 1) && {
+            let contents = self.shader.body[placed + 1..].iter().map(|&value| &self.shader[value]);
+            let markers = contents.filter(|instr| instr.op.is(Props::CONTROL) || instr.op == Op::DemoteIf);
+            let expected = [Op::If, Op::Break, Op::Else, Op::EndIf].repeat(edges - 1).into_iter().chain([Op::Break]);
+            markers
+                .map(|instr| (instr.op != Op::Break || instr.break_target() == block).then_some(instr.op))
+                .eq(expected.map(Some))
+        }
+    }
+
+    pub(super) fn flatten_exits(&mut self, placed: usize, edges: &[u32], phis: &[Value]) -> Result<(), RuleError> {
+        let mut exits = vec![];
+        for value in self.shader.body.split_off(placed).into_iter().skip(1) {
+            match self.shader[value].op {
+                Op::If => exits.push(value),
+                Op::Else | Op::EndIf | Op::Break | Op::Undef => {}
+                _ => self.visit(value)?,
+            }
+        }
+        self.select_edges(&exits, edges, phis)
+    }
+
+    /// Each phi takes the edge of the first `if` whose condition holds, or else the last edge.
+    fn select_edges(&mut self, ifs: &[Value], edges: &[u32], phis: &[Value]) -> Result<(), RuleError> {
+        for &phi in phis {
+            let operand = |shader: &Shader, i: usize| -> Src { shader.resolve(shader.src(phi, edges[i] as usize)) };
+            let mut selected = operand(self.shader, ifs.len());
+            for (i, &marker) in ifs.iter().enumerate().rev() {
+                let mut select = Instr::new(Op::Bcsel, self.shader[phi].bits, 1);
+                (select.line, select.flags) = (self.shader[marker].line, self.shader[phi].flags);
+                let srcs = [self.shader.src(marker, 0), operand(self.shader, i), selected];
+                selected = self.build(select, &srcs, (i == 0).then_some(phi))?;
+            }
+            self.shader.replace(phi, selected);
+        }
+        Ok(())
+    }
+}
+
+/// What it costs to run an instruction when its arm is not taken, if that is harmless.
+fn speculation_cost(shader: &Shader, value: Value) -> Option<u32> {
+    let is_constant = |operand: usize| shader.op(shader.src(value, operand)) == Op::Const;
+    match shader[value].op {
+        Op::Else | Op::Undef | Op::Vec | Op::Fneg | Op::Fabs | Op::Fsat | Op::LoadBarycentric => Some(0),
+        Op::Udiv | Op::Idiv | Op::Umod | Op::Imod | Op::Irem => None,
+        Op::Frcp | Op::Frsq | Op::Fsqrt | Op::Fexp2 | Op::Flog2 | Op::FsinAmd | Op::FcosAmd => Some(2),
+        Op::LoadInterpolatedInput => Some(2),
+        Op::Descriptor => is_constant(0).then_some(0),
+        Op::LoadUbo | Op::LoadPushConstant => is_constant(memory::OFFSET).then_some(1),
+        Op::DemoteIf => Some(1),
+        op => (op.is(Props::ALU) || (op.is(Props::PURE) && shader.srcs(value).is_empty())).then_some(1),
+    }
+}

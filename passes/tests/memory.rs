@@ -1,0 +1,81 @@
+//! Passes over loads and stores do their job, and the interpreter gives the same results before and after them.
+
+mod common;
+
+use common::{count, optimize, shader, transformed};
+use rdnac_nir::analysis::{Divergence, Uses};
+use rdnac_nir::{Op, Shader};
+use rdnac_passes::*;
+
+fn vectorize(shader: &mut Shader, robust: bool) {
+    let (uses, divergence) = (Uses::new(shader), Divergence::new(shader));
+    vectorize_memory(shader, &uses, &divergence, robust);
+}
+
+#[test]
+fn neighbouring_accesses_join() {
+    let text = transformed(
+        "32 %a = @load_ssbo _, %at (base=4)
+         32 %b = @load_ssbo _, %at (base=0)
+         32x2 %c = @load_ssbo _, %at (base=8)
+         @store_ssbo _, %at, %a (base=16)
+         @store_ssbo _, %at, %c (base=20)
+         @store_ssbo _, %at, %b (base=16)",
+        |shader| vectorize(shader, false),
+    );
+    assert_eq!((count(&text, "load_ssbo"), count(&text, "store_ssbo")), (1, 1), "{text}");
+}
+
+#[test]
+fn accesses_do_not_join_across_a_store_that_may_alias() {
+    let text = transformed(
+        "32 %a = @load_ssbo _, %at
+         32 %other = ior %at, 4:32
+         @store_ssbo _, %other, 99:32
+         32 %b = @load_ssbo _, %at (base=4)
+         32 %sum = iadd %a, %b
+         @store_ssbo _, %at, %sum (base=32)",
+        |shader| vectorize(shader, false),
+    );
+    assert_eq!(count(&text, "load_ssbo"), 2, "{text}");
+}
+
+#[test]
+fn robust_accesses_join_only_if_they_cannot_wrap_apart() {
+    for (shift, robust, loads) in [(2, false, 1), (2, true, 2), (3, true, 1)] {
+        let body = format!(
+            "32 %index = @load_shared _, %at
+             32 %offset = ishl %index, {shift}:32
+             32 %a = @load_ssbo _, %offset
+             32 %b = @load_ssbo _, %offset (base=4)
+             32 %sum = iadd %a, %b
+             @store_ssbo _, %at, %sum (base=4096)"
+        );
+        assert_eq!(count(&transformed(&body, |shader| vectorize(shader, robust)), "load_ssbo"), loads);
+    }
+}
+
+#[test]
+fn a_load_is_read_only_if_nothing_writes_its_kind_of_memory() {
+    for (store, is_pure) in [("store_shared", true), ("store_ssbo", false)] {
+        let mut shader = shader(&format!("32 %v = @load_ssbo _, %at\n@{store} _, %at, %v"));
+        infer_read_only(&mut shader);
+        let (_, load) = shader.iter().find(|(_, instr)| instr.op == Op::LoadSsbo).expect("the load stays");
+        assert_eq!(load.is_pure(), is_pure, "{shader}");
+    }
+}
+
+#[test]
+fn bytes_at_an_unknown_place_in_their_word_are_loaded_as_words_unless_robust() {
+    for (robust, loads) in [(false, 1), (true, 4)] {
+        let mut body = String::new();
+        for n in 0..4 {
+            body += &format!("8 %b{n} = @load_ssbo _, %id (base={n}, align=1) [can_reorder]\n");
+            body += &format!("@store_shared _, %at, %b{n} (base={})\n", 8 * n);
+        }
+        let mut shader = shader(&body);
+        join_narrow_accesses(&mut shader, robust);
+        optimize(&mut shader);
+        assert_eq!(count(&shader.to_string(), "load_ssbo"), loads, "{shader}");
+    }
+}
