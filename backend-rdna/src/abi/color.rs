@@ -8,7 +8,7 @@ use rdnac_nir::{Builder, Instr, Op, Src};
 
 const DEPTH_TARGET: u32 = 8;
 /// Two targets.
-const DUAL_SOURCE_TARGET: u32 = 21;
+pub const DUAL_SOURCE_TARGET: u32 = 21;
 
 type Channels = [Src; 4];
 

@@ -10,6 +10,7 @@ mod images;
 mod launch;
 mod vertex;
 
+pub(crate) use color::DUAL_SOURCE_TARGET;
 pub use launch::{
     ADDRESS_HIGH, Argument, BindingLayout, ColorFormat, Export, FragmentInput, Interlock, Launch, PixelInput, UserData,
 };

@@ -8,6 +8,7 @@ use super::boolean::FALSE;
 use super::exec::Save;
 use super::layout::Label;
 use super::opcodes::Mask;
+use crate::abi::DUAL_SOURCE_TARGET;
 use crate::mir::{Bank, Inst, Life, Operand, storage};
 use rdnac_isa::{Dpp, Opcode, Reg};
 use rdnac_nir::analysis::Structure;
@@ -24,6 +25,8 @@ pub struct Helpers {
     live: Option<Operand>,
     /// Where a wave without live lanes goes, and whether it may come with helpers active.
     exit: Option<(Label, bool)>,
+    /// The first half of a dual-source export, which waits for the second.
+    held_export: Option<Inst>,
 }
 
 impl Helpers {
@@ -31,7 +34,8 @@ impl Helpers {
         let top_level =
             || std::iter::successors(Some(0), |&at| (at < shader.body.len()).then(|| structure.after(shader, at)));
         let instr = |at: usize| &shader[shader.body[at]];
-        let last_quad = (0..shader.body.len()).rfind(|&at| instr(at).needs_quad());
+        let is_second_source = |at: usize| instr(at).op == Op::Export && instr(at).imm[0] == DUAL_SOURCE_TARGET + 1;
+        let last_quad = (0..shader.body.len()).rfind(|&at| instr(at).needs_quad() || is_second_source(at));
         // Lanes cannot be taken out of the saved masks around a nested demotion, so they go on as helpers.
         let mut depth = 0;
         let last_nested_demote = (0..shader.body.len()).rfind(|&at| {
@@ -43,7 +47,7 @@ impl Helpers {
         let minds_helpers = |at: usize| at == shader.body.len() || !(instr(at).is_pure() || instr(at).op == Op::Phi);
         let dropped_at =
             last_quad.max(last_nested_demote).and_then(|last| top_level().find(|&at| at > last && minds_helpers(at)));
-        Helpers { dropped_at, need_whole_quads: last_quad.is_some(), live: None, exit: None }
+        Helpers { dropped_at, need_whole_quads: last_quad.is_some(), live: None, exit: None, held_export: None }
     }
 }
 
@@ -172,10 +176,21 @@ impl Selector<'_> {
             None => Operand::None,
         });
         let [target, done, ..] = self.shader[value].imm;
+        let mut export = Inst::new(Opcode::export, Operand::None, &channels);
+        (export.mods.target, export.mods.done, export.writes) = (target as u8, done != 0, storage::EXPORT);
+        // Half of a pixel's sources are in its neighbour's lane, so helpers stay until all are in registers.
+        if target == DUAL_SOURCE_TARGET {
+            self.helpers.held_export = Some(export);
+            return;
+        }
         if done != 0 {
             self.leave_interlock();
         }
-        let export = self.emit(Opcode::export, Operand::None, &channels);
-        (export.mods.target, export.mods.done, export.writes) = (target as u8, done != 0, storage::EXPORT);
+        if let Some(first) = self.helpers.held_export.take() {
+            let live = self.helpers.live.take().expect("helpers are kept for these exports");
+            self.set_exec(live);
+            self.push(first);
+        }
+        self.push_without_helpers(export);
     }
 }
