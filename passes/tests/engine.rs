@@ -81,6 +81,7 @@ fn users(condition: Condition) -> [&'static str; 2] {
         OnlyLower8BitsUsed => ["32 %y = iand %x, 0xf0:32", "32 %y = iand %x, 0x1f0:32"],
         OnlyLower16BitsUsed => ["32 %y = ishl %x, 16:32", "32 %y = ishl %x, 15:32"],
         IsOnlyUsedAsFloat => [AS_FLOAT, AS_WORD],
+        IsUsedAsNonFloat => [AS_WORD, AS_FLOAT],
         IsUsedOnce => [AS_FLOAT, TWICE],
         HasMultipleUses => [TWICE, AS_FLOAT],
         IsUsedByIf | IsOnlyUsedByIf => [BY_IF, BY_SELECT],

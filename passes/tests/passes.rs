@@ -5,6 +5,7 @@ mod common;
 use common::{count, optimize, transformed};
 use rdnac_nir::analysis::{Divergence, Uses};
 use rdnac_passes::*;
+use rdnac_rules::{Phase, TargetOptions};
 
 #[test]
 fn constants_fold_and_equal_values_merge() {
@@ -298,4 +299,12 @@ fn products_share_their_common_factors_unless_they_are_exact() {
         });
         assert_eq!(count(&text, "fmul"), products, "{text}");
     }
+}
+
+#[test]
+fn negating_a_long_sum_does_not_rewrite_all_of_it() {
+    let sums: String = (0..200).map(|n| format!("32 %s{} = fadd %s{n}, %s0\n", n + 1)).collect();
+    let mut shader = common::shader(&format!("32 %s0 = u2f %id\n{sums}32 %v = fneg %s200\n@store_ssbo _, %at, %v"));
+    let fired = common::apply(&mut shader, &common::built_in(TargetOptions::all()), Phase::Late);
+    assert_eq!(fired, ["fneg_into_fadd"]);
 }

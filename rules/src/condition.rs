@@ -108,7 +108,9 @@ conditions! {
         IsOnlyUsedByIadd "is_only_used_by_iadd" "every user is an `iadd`";
         IsOnlyUsedByIand "is_only_used_by_iand" "every user is an `iand`";
         IsOnlyUsedByIor "is_only_used_by_ior" "every user is an `ior`";
-        IsUsedByNonFsat "is_used_by_non_fsat" "some user is not an `fsat`";
+        IsUsedAsNonFloat "is_used_as_non_float" "some user does not read it as a float";
+
+IsUsedByNonFsat "is_used_by_non_fsat" "some user is not an `fsat`";
         IsUsedByNonLdcNv "is_used_by_non_ldc_nv" "has a user; no target here has NVIDIA's `ldc`";
         IsNotConst "is_not_const" "is not a constant";
         IsNotConstZero "is_not_const_zero" "is not the constant zero";

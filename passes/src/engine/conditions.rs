@@ -58,6 +58,7 @@ pub fn holds_of_uses(condition: Condition, uses: &Uses, src: Src) -> bool {
         IsOnlyUsedByIand => only(UseKinds::IAND),
         IsOnlyUsedByIor => only(UseKinds::IOR),
         IsOnlyUsedAsFloat => only(UseKinds::FLOAT),
+        IsUsedAsNonFloat => !UseKinds::FLOAT.contains(uses.kinds),
         IsUsedByNonFsat => !only(UseKinds::FSAT),
         OnlyLower8BitsUsed => uses.count > 0 && uses.bytes <= 0b1,
         OnlyLower16BitsUsed => uses.count > 0 && uses.bytes <= 0b11,

@@ -94,6 +94,11 @@ impl Rules {
         self.reads_uses[phase as usize]
     }
 
+    /// The built-in rules are tested to end. If they keep firing, they are working along a long chain.
+    pub(crate) fn may_cycle(&self) -> bool {
+        matches!(self.set, Cow::Owned(_)) || cfg!(debug_assertions)
+    }
+
     pub fn name(&self, rule: u32) -> &str {
         self.set.name(&self.set.rules[rule as usize])
     }

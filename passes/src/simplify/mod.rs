@@ -67,7 +67,6 @@ pub fn simplify(shader: &mut Shader, rules: &Rules, phase: Phase, firings: &mut 
         phase,
         firings,
         uses,
-
         all_demoted: false,
         needs_another_sweep: false,
         chain: Default::default(),
@@ -84,7 +83,7 @@ pub fn simplify(shader: &mut Shader, rules: &Rules, phase: Phase, firings: &mut 
         idle_sweeps += 1;
         if simplifier.shader.body.len() < smallest {
             (smallest, idle_sweeps, idle_since) = (simplifier.shader.body.len(), 0, simplifier.firings.rules.len());
-        } else if idle_sweeps >= MAX_IDLE_SWEEPS && simplifier.firings.rules.len() > fired {
+        } else if idle_sweeps >= MAX_IDLE_SWEEPS && simplifier.firings.rules.len() > fired && rules.may_cycle() {
             return Err(simplifier.cycle((idle_since + fired) / 2));
         }
     }
