@@ -25,7 +25,7 @@ pub use target::Target;
 use rdnac_nir::Shader;
 use std::time::{Duration, Instant};
 
-/// The VGPRs that each attempt at scheduling leaves free.
+/// The registers that each attempt at scheduling leaves free.
 const SLACKS: [u32; 4] = [0, 3, 8, 24];
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -71,19 +71,8 @@ pub fn compile(shader: &Shader, mut launch: Launch, mut options: Options) -> Res
     let liveness = options.phase("liveness", || liveness::Liveness::new(&program));
     let demand = liveness.peak();
     let budget = target.vgpr_budget(demand.vgprs, &launch);
-    // Allocation leaves gaps. Where they cost a wave, scheduling starts again with less room.
-    let mut slacks = SLACKS.into_iter().filter(|_| optimize).peekable();
-    let allocation = loop {
-        if let Some(slack) = slacks.next() {
-            options.phase("schedule", || schedule::schedule(&mut program, &liveness, budget.with_slack(slack)));
-        }
-        let allocation = options.phase("allocate", || allocate::allocate(&mut program, budget))?;
-        if allocation.vgprs <= budget.limit || allocation.has_spilled || slacks.peek().is_none() {
-            break allocation;
-        }
-        schedule::restore_order(&mut program);
-    };
-    launch.set_resources(target, &allocation, program.scratch_bytes)?;
+    let allocation = schedule_and_allocate(&mut program, &liveness, budget, &mut options)?;
+launch.set_resources(target, &allocation, program.scratch_bytes)?;
 
     let origins = options.annotate.then(|| annotations::number_instructions(&mut program));
     let mut code = options.phase("lower", || machine::lower(program, &allocation));
@@ -102,4 +91,22 @@ pub fn compile(shader: &Shader, mut launch: Launch, mut options: Options) -> Res
     binary.annotations =
         origins.map(|origins| annotations::Annotations::new(&binary.code, &origins, shader, &binary.launch, target));
     Ok(binary)
+}
+
+/// Allocation leaves gaps. Where they cost a wave or a spill, scheduling starts again with less room.
+fn schedule_and_allocate(program: &mut mir::Program, liveness: &liveness::Liveness, budget: target::VgprBudget, options: &mut Options) -> Result<allocate::Allocation, Error> {
+    let (mut vgpr_slacks, mut sgpr_slacks) = (&SLACKS[..], &SLACKS[..]);
+    loop {
+        if options.optimize {
+            options.phase("schedule", || schedule::schedule(program, liveness, budget.with_slack(vgpr_slacks[0]), sgpr_slacks[0]));
+        }
+        let may_retry = |slacks: &[u32]| options.optimize && slacks.len() > 1;
+        let (retries_vgprs, retries_sgprs) = (may_retry(vgpr_slacks), may_retry(sgpr_slacks));
+        match options.phase("allocate", || allocate::allocate(program, budget, retries_sgprs))? {
+            None => sgpr_slacks = &sgpr_slacks[1..],
+            Some(found) if found.vgprs > budget.limit && !found.has_spilled && retries_vgprs => vgpr_slacks = &vgpr_slacks[1..],
+            Some(found) => return Ok(found),
+        }
+        schedule::restore_order(program);
+    }
 }

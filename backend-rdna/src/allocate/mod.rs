@@ -35,7 +35,8 @@ pub struct Allocation {
     pub spilled_vgprs: u32,
 }
 
-pub fn allocate(program: &mut Program, budget: VgprBudget) -> Result<Allocation, Error> {
+/// With `may_give_up`, there is no result if gaps alone would make it spill SGPRs.
+pub fn allocate(program: &mut Program, budget: VgprBudget, may_give_up: bool) -> Result<Option<Allocation>, Error> {
     let temps = program.temps.len();
     let mut spiller = spill::Spiller::default();
     let mut limits = [MAX_SGPRS, MAX_VGPRS];
@@ -75,13 +76,13 @@ pub fn allocate(program: &mut Program, budget: VgprBudget) -> Result<Allocation,
                 allocation.has_spilled = program.temps.len() > temps;
                 debug_assert_eq!(check::check(program, &allocation), Ok(()));
                 [allocation.spilled_sgprs, allocation.spilled_vgprs] = spiller.stores;
-                return Ok(allocation);
-            }
+                return Ok(Some(allocation)); }
             // Spreading SGPRs out to avoid hazards may have left none free for a long-lived value.
             Err(Bank::Scalar) if sgpr_reach > 0 => {
                 sgpr_reach = sgpr_reach.saturating_sub(peak.sgprs.max(MAX_SGPRS / 3))
             }
-            Err(bank) => limits[bank as usize] = limits[bank as usize].min(peak.of(bank)).saturating_sub(2).max(32),
+            Err(Bank::Scalar) if may_give_up && program.temps.len() == temps => return Ok(None),
+Err(bank) => limits[bank as usize] = limits[bank as usize].min(peak.of(bank)).saturating_sub(2).max(32),
         }
     }
     Err(Error::Unsupported("a shader whose registers do not fit even after spilling".into()))

@@ -99,8 +99,7 @@ impl Node {
 struct Scheduler<'a> {
     program: &'a Program,
     liveness: &'a Liveness,
-    budget: VgprBudget,
-    graph: Graph,
+    budget: VgprBudget, sgprs: u32, graph: Graph,
     nodes: Vec<Node>,
     loads: Vec<RankedLoad>,
     /// The VGPRs of the vector loads that have been scheduled, and of all.
@@ -125,13 +124,12 @@ struct Scheduler<'a> {
     load_peak: u32,
 }
 
-pub fn schedule(program: &mut Program, liveness: &Liveness, budget: VgprBudget) {
+pub fn schedule(program: &mut Program, liveness: &Liveness, budget: VgprBudget, sgpr_slack: u32) {
     let mut blocks = std::mem::take(&mut program.blocks);
     let mut scheduler = Scheduler {
         program,
         liveness,
-        budget,
-        graph: Graph::new(program),
+        budget, sgprs: SGPR_BUDGET - sgpr_slack, graph: Graph::new(program),
         nodes: vec![],
         loads: vec![],
         loaded_words: 0,
@@ -336,7 +334,7 @@ impl Scheduler<'_> {
 
     fn fits(&self, index: u32, vgprs: u32) -> bool {
         let growth = self.growth(&self.nodes[index as usize]);
-        let budget = [SGPR_BUDGET, vgprs];
+        let budget = [self.sgprs, vgprs];
         (0..2).all(|bank| {
             let limit = budget[bank] as i32 - growth[bank];
             let overtaken = || (self.oldest as usize..index as usize).filter(|&node| !self.nodes[node].is_done);
@@ -367,7 +365,7 @@ impl Scheduler<'_> {
 
         match inst.opcode {
             Opcode::ds_param_load => self.parameter_loads += 1,
-            Opcode::v_interp_p10_f32 | Opcode::v_mov_b32 if inst.role == Role::Plain => {
+            opcode if opcode == Opcode::v_interp_p10_f32 || inst.mods.dpp.is_some() => {
                 self.parameter_loads = self.parameter_loads.saturating_sub(1)
             }
             _ => {}

@@ -1,6 +1,7 @@
 //! Locals that are still indexed dynamically after optimization.
 
 use super::{accessed_local, constant_element};
+use itertools::Itertools;
 use rdnac_nir::op::Bits;
 use rdnac_nir::{Builder, Instr, Local, Op, Shader, Src, Value};
 
@@ -43,7 +44,7 @@ pub fn lower_locals(shader: &mut Shader) -> bool {
             Home::Registers if constant_element(b, value).is_some() => return true,
             Home::Registers => select(b, value),
             Home::ConstantData(_) if !is_load => return false,
-            Home::ConstantData(offset) => in_memory(b, value, Op::LoadConstant, offset),
+            Home::ConstantData(offset) => from_bits(b, value, &usages[local].table).unwrap_or_else(|| in_memory(b, value, Op::LoadConstant, offset)),
             Home::Scratch(offset) => {
                 in_memory(b, value, if is_load { Op::LoadScratch } else { Op::StoreScratch }, offset)
             }
@@ -124,6 +125,30 @@ fn select(b: &mut Builder, access: Value) -> Src {
         }
     }
     result
+}
+
+/// Reads a table in which each lane has two values at most, as the corners of a quad do, by testing a bit.
+fn from_bits(b: &mut Builder, access: Value, table: &[Option<Bits>]) -> Option<Src> {
+    let (instr, index) = (b[access], b.src(access, 0));
+    let [_, base, stride, count] = instr.imm.map(|imm| imm as usize);
+    let choice = |lane: usize| {
+        let column = || (0..count).map(move |row| table.get(base + row * stride + lane).copied().flatten());
+        let (clear, set) = match column().flatten().unique().collect_vec()[..] {
+            [only] => (only, only),
+            [a, b] => if b.value == 0 { (b, a) } else { (a, b) },
+            _ => return None,
+        };
+        Some((column().rev().fold(0, |mask, entry| mask << 1 | u32::from(entry == Some(set))), set, clear))
+    };
+    let choices: Vec<_> = (0..instr.lanes()).map(|lane| (count <= 32).then(|| choice(lane))?).collect::<Option<_>>()?;
+    Some(b.vec_of(instr.lanes(), |b, lane| {
+        let (mask, set, clear) = choices[lane];
+        let (mask, one) = (b.u32(mask), b.u32(1));
+        let bit = b.alu(Op::Ibfe, &[mask, index, one]);
+        if instr.bits == 32 && clear.value == 0 { return b.alu_imm(Op::Iand, bit, set.value); }
+        let (is_set, set, clear) = (b.alu_imm(Op::Ine, bit, 0), b.constant(set), b.constant(clear));
+        b.bcsel(is_set, set, clear)
+    }))
 }
 
 fn in_memory(b: &mut Builder, access: Value, op: Op, offset: u32) -> Src {

@@ -3,9 +3,7 @@
 use super::Simplifier;
 use crate::engine::RuleError;
 use rdnac_nir::analysis::Structure;
-
 use rdnac_nir::{Instr, Op, Src, Value};
-
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -33,7 +31,8 @@ struct Walk {
     /// What is left of the current arm or body.
     todo: Range<usize>,
     reachable: bool,
-}
+/// Where the `if` that was closed last begins in the new body.
+last_if: usize, }
 
 impl Simplifier<'_> {
     pub(super) fn sweep(&mut self) -> Result<(), RuleError> {
@@ -41,7 +40,7 @@ impl Simplifier<'_> {
         self.all_demoted = false;
         let (structure, length) = (Structure::new(self.shader), self.shader.body.len());
         let old = std::mem::replace(&mut self.shader.body, Vec::with_capacity(length + length / 4));
-        let mut walk = Walk { old, structure, open: vec![], todo: 0..length, reachable: true };
+        let mut walk = Walk { old, structure, open: vec![], todo: 0..length, reachable: true, last_if: 0 };
         loop {
             let Some(at) = walk.todo.next().filter(|_| walk.reachable) else {
                 match walk.open.pop() {
@@ -104,8 +103,7 @@ impl Simplifier<'_> {
         if op == Op::Loop {
             for &phi in self.shader.leading_phis(&walk.old[contents.clone()]) {
                 self.shader.resolve_srcs(phi);
-
-                self.shader.body.push(phi);
+ self.shader.body.push(phi);
                 contents.start += 1;
             }
         }
@@ -137,8 +135,7 @@ impl Simplifier<'_> {
         if let Some(arm) = top.next_arm.take() {
             self.push_marker(Op::Else);
             if !walk.reachable {
-                self.push_marker(Op::EndIf);
-                top.is_dissolved = true;
+                self.push_marker(Op::EndIf); (top.is_dissolved, walk.last_if) = (true, top.placed);
             }
             top.edge ^= 1;
             (walk.todo, walk.reachable) = (arm, true);
@@ -149,10 +146,9 @@ impl Simplifier<'_> {
         let phis = &walk.old[phis];
         if !top.is_dissolved {
             if top.edges.len() == 2 && self.is_worth_flattening(top.placed, 1) {
-                return self.flatten(top.placed, &top.edges, phis);
-            }
-            self.push_marker(Op::EndIf);
-        }
+                return self.flatten(top.placed, &top.edges, phis); }
+    if top.edges.len() == 2 && phis.is_empty() && self.join_ifs(top.placed, walk.last_if)? { walk.last_if = 0; return Ok(()); }
+    self.push_marker(Op::EndIf); walk.last_if = top.placed; }
         self.merge(phis, &top.edges);
         Ok(())
     }
@@ -211,8 +207,7 @@ impl Simplifier<'_> {
                 continue;
             }
             self.shader.set_srcs(phi, &srcs);
-
-            self.shader.body.push(phi);
+ self.shader.body.push(phi);
         }
     }
 }

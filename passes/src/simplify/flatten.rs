@@ -2,6 +2,7 @@
 
 use super::Simplifier;
 use crate::engine::RuleError;
+use rdnac_nir::analysis::UseKinds;
 use rdnac_nir::op::Props;
 use rdnac_nir::op::index::memory;
 use rdnac_nir::{Instr, Op, Shader, Src, Value};
@@ -10,6 +11,9 @@ use rdnac_rules::Phase;
 /// How much work may run unconditionally to save a branch, in rough instructions.
 const MAX_SPECULATED_COST: u32 = 14;
 const MAX_EXITS: usize = 6;
+/// The same to join an `if` with one inside it, which saves less; and the longest pair that is worth moving for that.
+const MAX_COST_BETWEEN_IFS: u32 = 7;
+const MAX_JOINED_LENGTH: usize = 400;
 
 impl Simplifier<'_> {
     /// Whether all that follows the marker at `placed` may run unconditionally, to save this many branches.
@@ -19,12 +23,47 @@ impl Simplifier<'_> {
             _ => speculation_cost(self.shader, value),
         };
         let mut contents = self.shader.body[placed + 1..].iter();
-        self.phase == Phase::Main
-            && self.rules.optimizes
-            && contents.try_fold(branches * MAX_SPECULATED_COST, |left, value| left.checked_sub(cost(value)?)).is_some()
+        let allowed = (branches + u32::from(self.is_repeated_test(self.shader.body[placed]))) * MAX_SPECULATED_COST;
+        self.may_speculate() && contents.try_fold(allowed, |left, value| left.checked_sub(cost(value)?)).is_some()
     }
 
-    /// `edges` holds the operand of the phis that each arm selects.
+    /// Whether several `if`s compare the same floats. They are usually calls of one function with one argument, which
+/// value numbering merges once they are flat.
+fn is_repeated_test(&self, marker: Value) -> bool {
+    self.shader.src(marker, 0).get().is_some_and(|condition| {
+        let uses = self.uses[condition.value()];
+        matches!(self.shader.op(condition), Op::Flt | Op::Fge) && uses.count > 1 && uses.kinds.contains(UseKinds::IF)
+    })
+}
+
+/// Turns `if a { cheap code; if b { … } }` into one `if`, and says whether it did. `inner` is where the last one
+/// that was closed begins.
+pub(super) fn join_ifs(&mut self, placed: usize, inner: usize) -> Result<bool, RuleError> {
+    let (body, op) = (&self.shader.body, |value: Value| self.shader[value].op);
+    let ends_together = body[placed..].last_chunk().is_some_and(|tail| tail.map(op) == [Op::Else, Op::EndIf, Op::Else]);
+    let cost = |&value: &Value| speculation_cost(self.shader, value).filter(|_| op(value) != Op::DemoteIf);
+    if !(ends_together && placed < inner && body.len() - placed <= MAX_JOINED_LENGTH && self.may_speculate())
+        || body[placed + 1..inner].iter().try_fold(MAX_COST_BETWEEN_IFS, |left, value| left.checked_sub(cost(value)?)).is_none()
+    {
+        return Ok(false);
+    }
+    let old = self.shader.body.split_off(placed);
+    let (outer, joined) = old[..old.len() - 1].split_at(inner - placed);
+    for &value in &outer[1..] {
+        if self.shader[value].op != Op::Undef {
+            self.visit(value)?;
+        }
+    }
+    let conditions = [outer[0], joined[0]].map(|marker| self.shader.src(marker, 0));
+    self.shader.srcs_mut(joined[0])[0] = self.build(Instr::new(Op::Iand, 1, 1), &conditions, None)?;
+    self.shader.body.extend(joined);
+    self.needs_another_sweep = true;
+    Ok(true)
+}
+
+fn may_speculate(&self) -> bool { self.phase == Phase::Main && self.rules.optimizes }
+
+/// `edges` holds the operand of the phis that each arm selects.
     pub(super) fn flatten(&mut self, placed: usize, edges: &[u32], phis: &[Value]) -> Result<(), RuleError> {
         let marker = self.shader.body[placed];
         let taken = self.shader.src(marker, 0);
