@@ -29,6 +29,7 @@ pub const PASS_NAMES: &[&str] = &[
     "lower_locals",
     "dead_code",
     "link",
+    "forward_memory",
     "join_narrow",
     "split_widths",
     "lower_non_uniform",
@@ -116,6 +117,7 @@ impl<'a, 'o> Unit<'a, 'o> {
     pub fn finish(mut self) -> Result<Compiled, Error> {
         let Compiler { options, target, disabled_fusions, .. } = self.compiler;
         if options.optimize {
+            self.passes.run("forward_memory", |shader| forward_memory(shader, self.state.robust));
             self.passes.run("join_narrow", |shader| join_narrow_accesses(shader, self.state.robust));
         }
         self.passes.run("split_widths", split_widths);

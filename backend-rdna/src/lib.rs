@@ -72,7 +72,7 @@ pub fn compile(shader: &Shader, mut launch: Launch, mut options: Options) -> Res
     let demand = liveness.peak();
     let budget = target.vgpr_budget(demand.vgprs, &launch);
     let allocation = schedule_and_allocate(&mut program, &liveness, budget, &mut options)?;
-launch.set_resources(target, &allocation, program.scratch_bytes)?;
+    launch.set_resources(target, &allocation, program.scratch_bytes)?;
 
     let origins = options.annotate.then(|| annotations::number_instructions(&mut program));
     let mut code = options.phase("lower", || machine::lower(program, &allocation));
@@ -94,17 +94,26 @@ launch.set_resources(target, &allocation, program.scratch_bytes)?;
 }
 
 /// Allocation leaves gaps. Where they cost a wave or a spill, scheduling starts again with less room.
-fn schedule_and_allocate(program: &mut mir::Program, liveness: &liveness::Liveness, budget: target::VgprBudget, options: &mut Options) -> Result<allocate::Allocation, Error> {
+fn schedule_and_allocate(
+    program: &mut mir::Program,
+    liveness: &liveness::Liveness,
+    budget: target::VgprBudget,
+    options: &mut Options,
+) -> Result<allocate::Allocation, Error> {
     let (mut vgpr_slacks, mut sgpr_slacks) = (&SLACKS[..], &SLACKS[..]);
     loop {
         if options.optimize {
-            options.phase("schedule", || schedule::schedule(program, liveness, budget.with_slack(vgpr_slacks[0]), sgpr_slacks[0]));
+            options.phase("schedule", || {
+                schedule::schedule(program, liveness, budget.with_slack(vgpr_slacks[0]), sgpr_slacks[0])
+            });
         }
         let may_retry = |slacks: &[u32]| options.optimize && slacks.len() > 1;
         let (retries_vgprs, retries_sgprs) = (may_retry(vgpr_slacks), may_retry(sgpr_slacks));
         match options.phase("allocate", || allocate::allocate(program, budget, retries_sgprs))? {
             None => sgpr_slacks = &sgpr_slacks[1..],
-            Some(found) if found.vgprs > budget.limit && !found.has_spilled && retries_vgprs => vgpr_slacks = &vgpr_slacks[1..],
+            Some(found) if found.vgprs > budget.limit && !found.has_spilled && retries_vgprs => {
+                vgpr_slacks = &vgpr_slacks[1..]
+            }
             Some(found) => return Ok(found),
         }
         schedule::restore_order(program);

@@ -5,7 +5,6 @@ mod close_loops;
 mod dead_code;
 mod engine;
 mod float_flags;
-
 mod link;
 mod locals;
 mod manager;
@@ -16,7 +15,6 @@ mod pack_halves;
 mod reassociate;
 mod scalarize;
 mod simplify;
-
 mod split_widths;
 mod unroll;
 
@@ -30,13 +28,12 @@ pub use link::{
 };
 pub use locals::{lower_locals, promote_locals};
 pub use manager::{Observer, PassManager};
+pub use memory::{forward_memory, infer_read_only, join_narrow_accesses, prune_shared, vectorize_memory};
 pub use motion::{hoist_inputs, move_code};
 pub use non_uniform::lower_non_uniform;
 pub use pack_halves::pack_halves;
 pub use reassociate::reassociate;
 pub use scalarize::scalarize;
 pub use simplify::simplify;
-
-pub use memory::{infer_read_only, join_narrow_accesses, prune_shared, vectorize_memory};
 pub use split_widths::split_widths;
 pub use unroll::unroll_loops;

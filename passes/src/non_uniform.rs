@@ -25,12 +25,18 @@ pub fn lower_non_uniform(shader: &mut Shader) {
         }
         let waterfall = b.marker(Op::Loop);
         let mut served = b.bool(true);
+        let mut last = None;
         for operand in varying {
             let handle = b.src(value, operand);
             // Keeping the descriptor's instruction in sight lets the lowering address it directly.
             let descriptor = Some(b[handle.value()]).filter(|instr| instr.op == Op::Descriptor);
             let own = if descriptor.is_some() { b.src(handle.value(), 0) } else { handle };
-            let first = b.emit(Instr::new(Op::ReadFirstInvocation, 32, 1), &[own]);
+            // A combined image and sampler has one index for both.
+            let first = match last {
+                Some((index, first)) if index == own => first,
+                _ => b.emit(Instr::new(Op::ReadFirstInvocation, 32, 1), &[own]),
+            };
+            last = Some((own, first));
             let agrees = b.ieq(own, first);
             served = b.iand(served, agrees);
             let uniform: Src = descriptor.map_or(first, |descriptor| b.emit(descriptor, &[first]));

@@ -79,3 +79,26 @@ fn bytes_at_an_unknown_place_in_their_word_are_loaded_as_words_unless_robust() {
         assert_eq!(count(&shader.to_string(), "load_ssbo"), loads, "{shader}");
     }
 }
+
+#[test]
+fn a_load_is_answered_by_an_earlier_access_unless_a_store_may_come_between() {
+    const IN_AN_ARM: &str = "1 %c = ult %id, 4:32\nif %c {\n@store_ssbo _, %at, %id (base=4)\n} else {\n}";
+    for (between, loads) in [
+        ("", 1),
+        ("@store_ssbo _, %at, %id (base=4)", 1),
+        ("@store_ssbo _, %at, %id (base=8)", 1),
+        ("@store_shared _, %id, %id", 1),
+        ("32 %near = ior %at, 4:32\n@store_ssbo _, %near, %id", 2),
+        (IN_AN_ARM, 2),
+    ] {
+        let body = format!(
+            "32x2 %a = @load_ssbo _, %at
+             {between}
+             32 %b = @load_ssbo _, %at (base=4)
+             32 %sum = iadd %a.x, %b
+             @store_ssbo _, %at, %sum (base=32)"
+        );
+        let text = transformed(&body, |shader| forward_memory(shader, false));
+        assert_eq!(count(&text, "load_ssbo"), loads, "{text}");
+    }
+}

@@ -308,3 +308,21 @@ fn negating_a_long_sum_does_not_rewrite_all_of_it() {
     let fired = common::apply(&mut shader, &common::built_in(TargetOptions::all()), Phase::Late);
     assert_eq!(fired, ["fneg_into_fadd"]);
 }
+
+#[test]
+fn an_if_that_holds_only_another_joins_it() {
+    let text = transformed(
+        "1 %a = ult %id, 6:32
+         if %a {
+             32 %bit = iand %id, 1:32
+             1 %b = ieq %bit, 0:32
+             if %b {
+                 @store_ssbo _, %at, %id
+             } else {
+             }
+         } else {
+         }",
+        optimize,
+    );
+    assert_eq!(count(&text, "if "), 1, "{text}");
+}

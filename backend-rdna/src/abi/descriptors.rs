@@ -2,6 +2,7 @@
 
 use super::{ADDRESS_HIGH, BindingLayout, UserData, user_data};
 use crate::Error;
+use rdnac_nir::analysis::Divergence;
 use rdnac_nir::op::index::Part;
 use rdnac_nir::op::index::memory::{OFFSET, RESOURCE};
 use rdnac_nir::pipeline::{DescriptorType, Layout, PUSH_CONSTANT_BYTES};
@@ -48,6 +49,8 @@ pub struct Descriptors {
     uses_set_table: bool,
     /// A bit for each word of the push constants that arrives in a user SGPR.
     inline_words: u64,
+    /// Present if some descriptor has a variable index.
+    divergence: Option<Divergence>,
 }
 
 /// Loads words that the shader never writes, through a 32-bit pointer.
@@ -75,7 +78,9 @@ fn layout_of(bindings: &[BindingLayout], descriptor: &Instr) -> BindingLayout {
 impl Descriptors {
     pub fn new(shader: &Shader, bindings: &[BindingLayout], robust: bool) -> Descriptors {
         let (mut sets, mut wanted_words, mut others, mut has_dynamic) = (0u32, 0u64, 0u32, false);
+        let mut is_indexed = false;
         for (value, instr) in shader.iter() {
+            is_indexed |= instr.op == Op::Descriptor && shader.op(shader.src(value, 0)) != Op::Const;
             match instr.op {
                 Op::Descriptor if layout_of(bindings, instr).kind.is_dynamic() => has_dynamic = true,
                 Op::Descriptor => sets |= 1 << instr.imm[0],
@@ -91,7 +96,13 @@ impl Descriptors {
         let room = available - if uses_set_table { 1 } else { sets.count_ones() };
         // Once some words must be loaded, wide loads get the rest as cheaply, and keep fewer registers busy.
         let inline_words = if wanted_words.count_ones() <= room { wanted_words } else { 0 };
-        Descriptors { bindings: bindings.to_vec(), robust, uses_set_table, inline_words }
+        Descriptors {
+            bindings: bindings.to_vec(),
+            robust,
+            uses_set_table,
+            inline_words,
+            divergence: is_indexed.then(|| Divergence::new(shader)),
+        }
     }
 
     /// A `descriptor` instruction's set pointer, and its variable and constant offsets from that.
@@ -111,10 +122,15 @@ impl Descriptors {
 
     /// The words of the descriptor that a handle stands for.
     pub fn load(&self, b: &mut Builder, handle: Src, words: usize) -> Src {
-        let (pointer, offset, base) = match b.op(handle) {
+        let (pointer, mut offset, base) = match b.op(handle) {
             Op::Descriptor => self.locate(b, handle.value()),
             _ => (handle, b.u32(0), 0),
         };
+        // Without `NonUniform`, all lanes that use a descriptor agree on it.
+        if b.op(handle) == Op::Descriptor && self.divergence.as_ref().is_some_and(|it| it.is_divergent(handle.value()))
+        {
+            offset = b.emit(Instr::new(Op::ReadFirstInvocation, 32, 1), &[offset]);
+        }
         load_through(b, pointer, offset, base, words)
     }
 

@@ -76,13 +76,14 @@ pub fn allocate(program: &mut Program, budget: VgprBudget, may_give_up: bool) ->
                 allocation.has_spilled = program.temps.len() > temps;
                 debug_assert_eq!(check::check(program, &allocation), Ok(()));
                 [allocation.spilled_sgprs, allocation.spilled_vgprs] = spiller.stores;
-                return Ok(Some(allocation)); }
+                return Ok(Some(allocation));
+            }
             // Spreading SGPRs out to avoid hazards may have left none free for a long-lived value.
             Err(Bank::Scalar) if sgpr_reach > 0 => {
                 sgpr_reach = sgpr_reach.saturating_sub(peak.sgprs.max(MAX_SGPRS / 3))
             }
             Err(Bank::Scalar) if may_give_up && program.temps.len() == temps => return Ok(None),
-Err(bank) => limits[bank as usize] = limits[bank as usize].min(peak.of(bank)).saturating_sub(2).max(32),
+            Err(bank) => limits[bank as usize] = limits[bank as usize].min(peak.of(bank)).saturating_sub(2).max(32),
         }
     }
     Err(Error::Unsupported("a shader whose registers do not fit even after spilling".into()))

@@ -99,7 +99,9 @@ impl Preferences {
                 } else if inst.opcode == Opcode::v_fma_f32 && inst.mods.is_plain_alu() {
                     wish(Wish::Accumulator, inst.def, inst.srcs()[2]);
                 }
-                if let Some(partner) = previous.filter(|_| inst.pairs) {
+                let could_pair = program.wave_size == 32 && crate::machine::could_pair(inst, program);
+                let is_available = |earlier: &Inst| could_pair && !earlier.pairs && !inst.srcs().contains(&earlier.def);
+                if let Some(partner) = previous.filter(|earlier| inst.pairs || is_available(earlier)) {
                     wish(Wish::OtherParity, inst.def, partner.def);
                     let vgprs = inst
                         .srcs()
@@ -109,10 +111,7 @@ impl Preferences {
                         .filter(|&(a, b)| a != b && program.is_vector(*a));
                     vgprs.for_each(|(&a, &b)| wish(Wish::OtherBank, a, b));
                 }
-                if program.wave_size == 32
-                    && crate::machine::could_pair(inst, program)
-                    && !(inst.role == Role::Copy && program.is_vector(inst.srcs()[0]))
-                {
+                if could_pair && !(inst.role == Role::Copy && program.is_vector(inst.srcs()[0])) {
                     previous = Some(inst);
                 }
             }

@@ -7,6 +7,8 @@ use rdnac_isa::{Class, Instruction, Operand, Reg};
 
 /// Running this many cycles without a lane is cheaper than a branch that is rarely taken.
 const MAX_IDLE_CYCLES: u32 = 12;
+/// The longest test at the top of a loop that is repeated at its bottom.
+const MAX_ROTATED_LINES: usize = 4;
 
 pub fn simplify_branches(code: &mut Code) {
     // From the end, so that an inner branch is gone before the one around it is judged.
@@ -24,6 +26,8 @@ pub fn simplify_branches(code: &mut Code) {
     for block in (0..code.blocks.len()).rev() {
         invert_over_jump(code, block);
     }
+    merge_blocks(code);
+    (0..code.blocks.len()).for_each(|block| rotate_loop(code, block));
     merge_blocks(code);
 }
 
@@ -91,6 +95,33 @@ fn invert_over_jump(code: &mut Code, block: usize) {
         code.blocks[block + 1].lines.clear();
         code.blocks[block].lines.pop();
         code.blocks[block].lines.push(inverted);
+    }
+}
+
+/// A jump back to a loop's test becomes a copy of that test, which saves a branch in each iteration.
+fn rotate_loop(code: &mut Code, latch: usize) {
+    let Some(&jump) = branch_of(code, latch).filter(|jump| jump.opcode() == s_branch) else { return };
+    let header = jump.target as usize;
+    let Some(&exit) = branch_of(code, header).filter(|exit| header < latch && exit.target as usize == latch + 1) else {
+        return;
+    };
+    let Some(opcode) = opposite(exit.opcode()).filter(|_| code.blocks[header].lines.len() <= MAX_ROTATED_LINES) else {
+        return;
+    };
+    let mut test = code.blocks[header].lines.clone();
+    test.pop();
+    test.push(Line {
+        instruction: Instruction::immediate(opcode, 0),
+        role: Role::Plain,
+        target: jump.target + 1,
+        ..exit
+    });
+    code.blocks[latch].lines.pop();
+    code.blocks[latch].lines.extend(test.into_iter().map(|line| Line { weight: jump.weight, ..line }));
+    if !(header..latch).any(|block| branch_of(code, block).is_some_and(|branch| branch.target == jump.target)) {
+        let before = code.blocks[..header].iter().rev().find_map(|block| block.lines.last());
+        let weight = before.map_or(1.0, |line| line.weight);
+        code.blocks[header].lines.iter_mut().for_each(|line| line.weight = weight);
     }
 }
 

@@ -20,6 +20,8 @@ const LOAD_WINDOW: u32 = 384;
 const SGPR_BUDGET: u32 = 88;
 /// The parameter-load counter holds only this many.
 const MAX_PARAMETER_LOADS: u32 = 7;
+/// How many cycles an instruction may wait to share a VOPD slot. Its own result takes longer than this.
+const PARTNER_WAIT: u32 = 3;
 const NEVER: u32 = u32::MAX;
 
 #[derive(Clone, Copy, PartialEq, Default)]
@@ -99,7 +101,9 @@ impl Node {
 struct Scheduler<'a> {
     program: &'a Program,
     liveness: &'a Liveness,
-    budget: VgprBudget, sgprs: u32, graph: Graph,
+    budget: VgprBudget,
+    sgprs: u32,
+    graph: Graph,
     nodes: Vec<Node>,
     loads: Vec<RankedLoad>,
     /// The VGPRs of the vector loads that have been scheduled, and of all.
@@ -129,7 +133,9 @@ pub fn schedule(program: &mut Program, liveness: &Liveness, budget: VgprBudget, 
     let mut scheduler = Scheduler {
         program,
         liveness,
-        budget, sgprs: SGPR_BUDGET - sgpr_slack, graph: Graph::new(program),
+        budget,
+        sgprs: SGPR_BUDGET - sgpr_slack,
+        graph: Graph::new(program),
         nodes: vec![],
         loads: vec![],
         loaded_words: 0,
@@ -256,8 +262,8 @@ impl Scheduler<'_> {
             let index = self.ready.remove(if self.ready.len() == 1 { 0 } else { self.choose(previous, wants_partner) })
                 as usize;
             let node = self.nodes[index];
-            let pairs = wants_partner && node.can_pair && node.ready_at < self.clock;
-            let start = if pairs { self.clock - 1 } else { self.clock.max(node.ready_at) };
+            let pairs = wants_partner && node.can_pair && node.ready_at < self.clock + PARTNER_WAIT;
+            let start = if pairs { (self.clock - 1).max(node.ready_at) } else { self.clock.max(node.ready_at) };
             self.clock = start + u32::from(node.issue_cycles);
             if node.issue_cycles > 0 {
                 (previous, wants_partner) = (node.load, node.can_pair && !pairs);
@@ -294,15 +300,18 @@ impl Scheduler<'_> {
             }
             // An export holds on to its registers for a while, so anything after it might have to wait.
             let stall = if node.is_export { u16::MAX.into() } else { node.ready_at.saturating_sub(self.clock) };
+            let is_partner = wants_partner && node.can_pair && stall < PARTNER_WAIT;
+            let stall = if is_partner { 0 } else { stall };
             let (class, tie) = match node.load {
                 Load::Parameter if self.parameter_loads >= MAX_PARAMETER_LOADS && slot > 0 => continue,
                 load if load == previous && load != Load::None => (0, index),
-                _ if wants_partner && node.can_pair && node.ready_at < self.clock => (1, u32::MAX - node.height),
+                _ if is_partner => (1, u32::MAX - node.height),
                 // Waiting for the other loads' addresses would not delay anything, and makes one clause of them all.
                 Load::None if is_urgent => (2, node.feeds_load),
                 _ if is_urgent => (3, node.feeds_load),
                 _ => (4, u32::MAX - node.height),
             };
+
             let rank = u64::from(stall) << 40 | class << 32 | u64::from(tie);
             if rank < best.0 && (slot == 0 || self.fits(index, self.vgprs_for(load))) {
                 best = (rank, slot);

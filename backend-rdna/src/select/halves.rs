@@ -15,7 +15,7 @@ pub const HALF_ONE: Operand = Operand::Const(0x3c00);
 /// The bit of `opsel` that picks the half of the result.
 const HIGH_RESULT: u8 = 1 << 3;
 /// A mixed instruction is longer than a plain one, so a conversion with more users than this is better kept.
-const MAX_MIXED_USES: u32 = 4;
+const MAX_MIXED_USES: u32 = 8;
 
 /// The instruction for an operation whose operands are half floats.
 fn half_opcode(op: Op) -> Option<Opcode> {

@@ -246,6 +246,18 @@ impl Selector<'_> {
     /// Emits a VALU instruction, copying operands that it cannot take and preferring the order with a short encoding.
     pub(super) fn valu(&mut self, mut opcode: Opcode, def: Operand, sources: &[Source]) -> &mut Inst {
         let mut sources = SmallVec::<[Source; 3]>::from_slice(sources);
+        // With the other constant in an SGPR, this can be `v_fmaak`, and no VALU is spent on a move.
+        if opcode == Opcode::v_fma_f32
+            && let [a, b, c] = &mut sources[..]
+            && c.operand.is_literal()
+        {
+            for (factor, other) in [(a.operand, b.operand), (b.operand, a.operand)] {
+                if factor.is_literal() && factor != c.operand && self.program.is_vector(other) {
+                    let source = if factor == a.operand { &mut *a } else { &mut *b };
+                    source.operand = self.gather(&[factor], Bank::Scalar);
+                }
+            }
+        }
         // An accumulator in a VGPR can become the result.
         if opcode == Opcode::v_fma_f32
             && self.overflows_bus(opcode, &sources).is_some()

@@ -44,7 +44,8 @@ pub fn lower_locals(shader: &mut Shader) -> bool {
             Home::Registers if constant_element(b, value).is_some() => return true,
             Home::Registers => select(b, value),
             Home::ConstantData(_) if !is_load => return false,
-            Home::ConstantData(offset) => from_bits(b, value, &usages[local].table).unwrap_or_else(|| in_memory(b, value, Op::LoadConstant, offset)),
+            Home::ConstantData(offset) => from_bits(b, value, &usages[local].table)
+                .unwrap_or_else(|| in_memory(b, value, Op::LoadConstant, offset)),
             Home::Scratch(offset) => {
                 in_memory(b, value, if is_load { Op::LoadScratch } else { Op::StoreScratch }, offset)
             }
@@ -135,7 +136,13 @@ fn from_bits(b: &mut Builder, access: Value, table: &[Option<Bits>]) -> Option<S
         let column = || (0..count).map(move |row| table.get(base + row * stride + lane).copied().flatten());
         let (clear, set) = match column().flatten().unique().collect_vec()[..] {
             [only] => (only, only),
-            [a, b] => if b.value == 0 { (b, a) } else { (a, b) },
+            [a, b] => {
+                if b.value == 0 {
+                    (b, a)
+                } else {
+                    (a, b)
+                }
+            }
             _ => return None,
         };
         Some((column().rev().fold(0, |mask, entry| mask << 1 | u32::from(entry == Some(set))), set, clear))
@@ -145,7 +152,9 @@ fn from_bits(b: &mut Builder, access: Value, table: &[Option<Bits>]) -> Option<S
         let (mask, set, clear) = choices[lane];
         let (mask, one) = (b.u32(mask), b.u32(1));
         let bit = b.alu(Op::Ibfe, &[mask, index, one]);
-        if instr.bits == 32 && clear.value == 0 { return b.alu_imm(Op::Iand, bit, set.value); }
+        if instr.bits == 32 && clear.value == 0 {
+            return b.alu_imm(Op::Iand, bit, set.value);
+        }
         let (is_set, set, clear) = (b.alu_imm(Op::Ine, bit, 0), b.constant(set), b.constant(clear));
         b.bcsel(is_set, set, clear)
     }))

@@ -31,8 +31,9 @@ struct Walk {
     /// What is left of the current arm or body.
     todo: Range<usize>,
     reachable: bool,
-/// Where the `if` that was closed last begins in the new body.
-last_if: usize, }
+    /// Where the `if` that was closed last begins in the new body.
+    last_if: usize,
+}
 
 impl Simplifier<'_> {
     pub(super) fn sweep(&mut self) -> Result<(), RuleError> {
@@ -103,7 +104,7 @@ impl Simplifier<'_> {
         if op == Op::Loop {
             for &phi in self.shader.leading_phis(&walk.old[contents.clone()]) {
                 self.shader.resolve_srcs(phi);
- self.shader.body.push(phi);
+                self.shader.body.push(phi);
                 contents.start += 1;
             }
         }
@@ -135,7 +136,8 @@ impl Simplifier<'_> {
         if let Some(arm) = top.next_arm.take() {
             self.push_marker(Op::Else);
             if !walk.reachable {
-                self.push_marker(Op::EndIf); (top.is_dissolved, walk.last_if) = (true, top.placed);
+                self.push_marker(Op::EndIf);
+                (top.is_dissolved, walk.last_if) = (true, top.placed);
             }
             top.edge ^= 1;
             (walk.todo, walk.reachable) = (arm, true);
@@ -146,9 +148,15 @@ impl Simplifier<'_> {
         let phis = &walk.old[phis];
         if !top.is_dissolved {
             if top.edges.len() == 2 && self.is_worth_flattening(top.placed, 1) {
-                return self.flatten(top.placed, &top.edges, phis); }
-    if top.edges.len() == 2 && phis.is_empty() && self.join_ifs(top.placed, walk.last_if)? { walk.last_if = 0; return Ok(()); }
-    self.push_marker(Op::EndIf); walk.last_if = top.placed; }
+                return self.flatten(top.placed, &top.edges, phis);
+            }
+            if top.edges.len() == 2 && phis.is_empty() && self.join_ifs(top.placed, walk.last_if)? {
+                walk.last_if = 0;
+                return Ok(());
+            }
+            self.push_marker(Op::EndIf);
+            walk.last_if = top.placed;
+        }
         self.merge(phis, &top.edges);
         Ok(())
     }
@@ -207,7 +215,7 @@ impl Simplifier<'_> {
                 continue;
             }
             self.shader.set_srcs(phi, &srcs);
- self.shader.body.push(phi);
+            self.shader.body.push(phi);
         }
     }
 }

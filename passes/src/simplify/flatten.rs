@@ -9,7 +9,8 @@ use rdnac_nir::{Instr, Op, Shader, Src, Value};
 use rdnac_rules::Phase;
 
 /// How much work may run unconditionally to save a branch, in rough instructions.
-const MAX_SPECULATED_COST: u32 = 14;
+const MAX_SPECULATED_COST: u32 = 7;
+const MAX_REPEATED_COST: u32 = 28;
 const MAX_EXITS: usize = 6;
 /// The same to join an `if` with one inside it, which saves less; and the longest pair that is worth moving for that.
 const MAX_COST_BETWEEN_IFS: u32 = 7;
@@ -23,47 +24,59 @@ impl Simplifier<'_> {
             _ => speculation_cost(self.shader, value),
         };
         let mut contents = self.shader.body[placed + 1..].iter();
-        let allowed = (branches + u32::from(self.is_repeated_test(self.shader.body[placed]))) * MAX_SPECULATED_COST;
+        let allowed = if self.is_repeated_test(self.shader.body[placed]) {
+            MAX_REPEATED_COST
+        } else {
+            branches * MAX_SPECULATED_COST
+        };
         self.may_speculate() && contents.try_fold(allowed, |left, value| left.checked_sub(cost(value)?)).is_some()
     }
 
     /// Whether several `if`s compare the same floats. They are usually calls of one function with one argument, which
-/// value numbering merges once they are flat.
-fn is_repeated_test(&self, marker: Value) -> bool {
-    self.shader.src(marker, 0).get().is_some_and(|condition| {
-        let uses = self.uses[condition.value()];
-        matches!(self.shader.op(condition), Op::Flt | Op::Fge) && uses.count > 1 && uses.kinds.contains(UseKinds::IF)
-    })
-}
-
-/// Turns `if a { cheap code; if b { … } }` into one `if`, and says whether it did. `inner` is where the last one
-/// that was closed begins.
-pub(super) fn join_ifs(&mut self, placed: usize, inner: usize) -> Result<bool, RuleError> {
-    let (body, op) = (&self.shader.body, |value: Value| self.shader[value].op);
-    let ends_together = body[placed..].last_chunk().is_some_and(|tail| tail.map(op) == [Op::Else, Op::EndIf, Op::Else]);
-    let cost = |&value: &Value| speculation_cost(self.shader, value).filter(|_| op(value) != Op::DemoteIf);
-    if !(ends_together && placed < inner && body.len() - placed <= MAX_JOINED_LENGTH && self.may_speculate())
-        || body[placed + 1..inner].iter().try_fold(MAX_COST_BETWEEN_IFS, |left, value| left.checked_sub(cost(value)?)).is_none()
-    {
-        return Ok(false);
+    /// value numbering merges once they are flat.
+    fn is_repeated_test(&self, marker: Value) -> bool {
+        self.shader.src(marker, 0).get().is_some_and(|condition| {
+            let uses = self.uses[condition.value()];
+            matches!(self.shader.op(condition), Op::Flt | Op::Fge)
+                && uses.count > 1
+                && uses.kinds.contains(UseKinds::IF)
+        })
     }
-    let old = self.shader.body.split_off(placed);
-    let (outer, joined) = old[..old.len() - 1].split_at(inner - placed);
-    for &value in &outer[1..] {
-        if self.shader[value].op != Op::Undef {
-            self.visit(value)?;
+
+    /// Turns `if a { cheap code; if b { … } }` into one `if`, and says whether it did. `inner` is where the last one
+    /// that was closed begins.
+    pub(super) fn join_ifs(&mut self, placed: usize, inner: usize) -> Result<bool, RuleError> {
+        let (body, op) = (&self.shader.body, |value: Value| self.shader[value].op);
+        let ends_together =
+            body[placed..].last_chunk().is_some_and(|tail| tail.map(op) == [Op::Else, Op::EndIf, Op::Else]);
+        let cost = |&value: &Value| speculation_cost(self.shader, value).filter(|_| op(value) != Op::DemoteIf);
+        if !(ends_together && placed < inner && body.len() - placed <= MAX_JOINED_LENGTH && self.may_speculate())
+            || body[placed + 1..inner]
+                .iter()
+                .try_fold(MAX_COST_BETWEEN_IFS, |left, value| left.checked_sub(cost(value)?))
+                .is_none()
+        {
+            return Ok(false);
         }
+        let old = self.shader.body.split_off(placed);
+        let (outer, joined) = old[..old.len() - 1].split_at(inner - placed);
+        for &value in &outer[1..] {
+            if self.shader[value].op != Op::Undef {
+                self.visit(value)?;
+            }
+        }
+        let conditions = [outer[0], joined[0]].map(|marker| self.shader.src(marker, 0));
+        self.shader.srcs_mut(joined[0])[0] = self.build(Instr::new(Op::Iand, 1, 1), &conditions, None)?;
+        self.shader.body.extend(joined);
+        self.needs_another_sweep = true;
+        Ok(true)
     }
-    let conditions = [outer[0], joined[0]].map(|marker| self.shader.src(marker, 0));
-    self.shader.srcs_mut(joined[0])[0] = self.build(Instr::new(Op::Iand, 1, 1), &conditions, None)?;
-    self.shader.body.extend(joined);
-    self.needs_another_sweep = true;
-    Ok(true)
-}
 
-fn may_speculate(&self) -> bool { self.phase == Phase::Main && self.rules.optimizes }
+    fn may_speculate(&self) -> bool {
+        self.phase == Phase::Main && self.rules.optimizes
+    }
 
-/// `edges` holds the operand of the phis that each arm selects.
+    /// `edges` holds the operand of the phis that each arm selects.
     pub(super) fn flatten(&mut self, placed: usize, edges: &[u32], phis: &[Value]) -> Result<(), RuleError> {
         let marker = self.shader.body[placed];
         let taken = self.shader.src(marker, 0);
@@ -133,7 +146,7 @@ fn speculation_cost(shader: &Shader, value: Value) -> Option<u32> {
         Op::Frcp | Op::Frsq | Op::Fsqrt | Op::Fexp2 | Op::Flog2 | Op::FsinAmd | Op::FcosAmd => Some(2),
         Op::LoadInterpolatedInput => Some(2),
         Op::Descriptor => is_constant(0).then_some(0),
-        Op::LoadUbo | Op::LoadPushConstant => is_constant(memory::OFFSET).then_some(1),
+        Op::LoadUbo | Op::LoadPushConstant => is_constant(memory::OFFSET).then_some(0),
         Op::DemoteIf => Some(1),
         op => (op.is(Props::ALU) || (op.is(Props::PURE) && shader.srcs(value).is_empty())).then_some(1),
     }

@@ -16,7 +16,9 @@ impl Simplifier<'_> {
         match op {
             Op::StoreOutput => return self.shader.op(first) == Op::Undef,
             Op::DemoteIf => return self.shader.as_u32(first) == Some(0),
-            Op::VoteAny | Op::ReadFirstInvocation | Op::ReadInvocation | Op::Shuffle | Op::QuadSwizzle if self.shader.op(first) == Op::Const => {
+            Op::VoteAny | Op::ReadFirstInvocation | Op::ReadInvocation | Op::Shuffle | Op::QuadSwizzle
+                if self.shader.op(first) == Op::Const =>
+            {
                 self.replace(value, first);
                 return true;
             }
