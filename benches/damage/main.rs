@@ -9,11 +9,13 @@ mod damage;
 
 use anyhow::{Context, ensure};
 use cpu_time::ThreadTime;
+use mimalloc::MiMalloc;
+use peakmem_alloc::{PeakMemAlloc, PeakMemAllocTrait};
 use rdnac::{Compiler, Error, Module, Options, Request, words_from_bytes};
 use std::time::Duration;
 
 #[global_allocator]
-static HEAP: peak_alloc::PeakAlloc = peak_alloc::PeakAlloc;
+static HEAP: PeakMemAlloc<MiMalloc> = PeakMemAlloc::new(MiMalloc);
 
 const MAX_TIME: Duration = Duration::from_secs(10);
 const MAX_BYTES: usize = 2 << 30;
@@ -40,10 +42,10 @@ fn main() -> anyhow::Result<()> {
     let ([mut compiled, mut refused, mut faults], mut longest, mut largest) = ([0; 3], Duration::ZERO, 0);
     for seed in first..first + count {
         let words = damage::damaged(&modules[seed as usize % modules.len()], seed);
-        HEAP.reset_peak_usage();
-        let (before, started) = (HEAP.current_usage(), ThreadTime::now());
+        HEAP.reset_peak_memory();
+        let started = ThreadTime::now();
         let result = compile(&compiler, &words);
-        let (took, bytes) = (started.elapsed(), HEAP.peak_usage() - before);
+        let (took, bytes) = (started.elapsed(), HEAP.get_peak_memory());
         (longest, largest) = (longest.max(took), largest.max(bytes));
         if matches!(result, Err(Error::Internal(_))) || took > MAX_TIME || bytes > MAX_BYTES {
             let name = format!("damaged-{seed}.spv");

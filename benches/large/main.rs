@@ -7,13 +7,15 @@
 mod shapes;
 
 use cpu_time::ThreadTime;
+use mimalloc::MiMalloc;
+use peakmem_alloc::{PeakMemAlloc, PeakMemAllocTrait};
 use rdnac::{Compiler, Module, Options, Request};
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::time::Duration;
 
 #[global_allocator]
-static HEAP: peak_alloc::PeakAlloc = peak_alloc::PeakAlloc;
+static HEAP: PeakMemAlloc<MiMalloc> = PeakMemAlloc::new(MiMalloc);
 
 const RUNS: usize = 3;
 
@@ -25,8 +27,8 @@ struct Cost {
 
 fn measure(compiler: &Compiler, words: &[u32]) -> Result<Cost, rdnac::Error> {
     let mut passes = BTreeMap::new();
-    HEAP.reset_peak_usage();
-    let (before, started) = (HEAP.current_usage(), ThreadTime::now());
+    HEAP.reset_peak_memory();
+    let started = ThreadTime::now();
     let mut lap = started;
     let mut observer = |pass, _: Option<&_>, _| {
         *passes.entry(pass).or_default() += std::mem::replace(&mut lap, ThreadTime::now()).elapsed();
@@ -38,7 +40,7 @@ fn measure(compiler: &Compiler, words: &[u32]) -> Result<Cost, rdnac::Error> {
         Request { observer: Some(&mut observer), ..Request::default() },
     )?;
     let milliseconds = started.elapsed().as_secs_f64() * 1e3;
-    Ok(Cost { milliseconds, megabytes: (HEAP.peak_usage() - before) as f64 / 1e6, passes })
+    Ok(Cost { milliseconds, megabytes: HEAP.get_peak_memory() as f64 / 1e6, passes })
 }
 
 fn best(compiler: &Compiler, words: &[u32]) -> Result<Cost, rdnac::Error> {

@@ -41,6 +41,7 @@ pub fn validate_types(shader: &Shader, value: Value) -> Result<(), ValidationErr
     for src in srcs {
         check(u32::from(src.lanes_read()) >> shader[src.value()].lanes == 0, "reads a missing lane")?;
     }
+    check(instr.lanes > 0 || !(instr.op.is(Props::ALU) || instr.op == Op::Vec), "has no result")?;
     let is_lane = |src: &Src| src.lanes() == 1 && shader.bits(*src) == instr.bits;
     match instr.op {
         Op::Vec => check(srcs.len() == instr.lanes() && srcs.iter().all(is_lane), "needs a scalar for each lane"),
@@ -92,8 +93,9 @@ impl Flow {
             }
             a
         };
-        // Starting from the last, a long chain of tests is climbed only once.
-        self.parents.push(predecessors.iter().rev().copied().reduce(common_dominator)?);
+        // Neighbours meet soon, however many there are, and the earliest meeting is that of all.
+        let meetings = predecessors.windows(2).map(|pair| common_dominator(pair[0], pair[1]));
+        self.parents.push(meetings.fold(*predecessors.first()?, Block::min));
         Some(self.parents.len() as Block - 1)
     }
 

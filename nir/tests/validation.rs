@@ -19,6 +19,8 @@ fn each_kind_of_fault_is_found() {
         ("loop %l {", "never closed"),
         ("@close_loop", "names no loop"),
         ("@close_loop (loop=7)", "not defined"),
+        ("f2u32 _", "has no result"),
+        ("%a = ineg 1:32", "a width and a name"),
         ("@break", "written with braces"),
         ("32 %a = frobnicate 1:32", "unknown opcode"),
     ] {

@@ -5,6 +5,9 @@
 use super::{Piece, Range};
 use crate::mir::{Bank, Block, Program};
 
+/// A loop of this many blocks is not traced through. Its arms that break out then hold a few registers needlessly.
+const LARGE_LOOP: u32 = 256;
+
 fn preds(block: &Block, bank: Bank) -> &[u32] {
     if bank == Bank::Vector { &block.logical_preds } else { &block.linear_preds }
 }
@@ -34,7 +37,9 @@ fn shortcuts(blocks: &[Block], bank: Bank) -> Vec<Shortcut> {
             }
             a
         };
-        let dominator = preds.iter().rev().copied().filter(|&pred| pred < index).reduce(common);
+        // Neighbours meet soon, however many there are, and the earliest meeting is that of all.
+        let forward = || preds.iter().copied().filter(|&pred| pred < index);
+        let dominator = forward().zip(forward().skip(1)).map(|(a, b)| common(a, b)).chain(forward().take(1)).min();
         places.push((dominator.unwrap_or(0), loop_ends.last().copied().unwrap_or(u32::MAX)));
         let is_parent = |&parent: &u32| {
             latch.is_none() && (preds.len() > 1 || parent + 1 == index) && index <= places[parent as usize].1
@@ -52,10 +57,23 @@ fn shortcuts(blocks: &[Block], bank: Bank) -> Vec<Shortcut> {
     shortcuts
 }
 
+/// The first and last block of the innermost large loop around each block.
+fn large_loops(blocks: &[Block]) -> Vec<Option<(u32, u32)>> {
+    let mut open: Vec<(u32, u32)> = vec![];
+    let innermost = |(index, block): (u32, &Block)| {
+        while open.pop_if(|(_, latch)| *latch < index).is_some() {}
+        let latch = block.logical_preds.iter().copied().max().filter(|&latch| latch >= index + LARGE_LOOP);
+        open.extend(latch.map(|latch| (index, latch)));
+        open.last().copied()
+    };
+    if blocks.len() > LARGE_LOOP as usize { (0..).zip(blocks).map(innermost).collect() } else { vec![] }
+}
+
 pub struct Tracer<'a> {
     blocks: &'a [Block],
     block_starts: &'a [u32],
     shortcuts: [Vec<Shortcut>; 2],
+    large_loops: Vec<Option<(u32, u32)>>,
     /// For each block, the last trace in which its end was live.
     live_out: Vec<u32>,
     traces: u32,
@@ -74,6 +92,7 @@ impl<'a> Tracer<'a> {
             blocks,
             block_starts,
             shortcuts,
+            large_loops: large_loops(blocks),
             live_out: vec![0; blocks.len()],
             traces: 0,
             writes: vec![],
@@ -100,6 +119,15 @@ impl<'a> Tracer<'a> {
             self.found.iter_mut().for_each(|range| range.start = range.end - 1);
         }
         while let Some(block) = self.pending.pop() {
+            if let Some((header, latch)) = self.unwritten_loop(block) {
+                self.found.push(Range {
+                    start: self.block_starts[header as usize],
+                    end: self.block_starts[latch as usize + 1],
+                });
+                let entries = preds(&self.blocks[header as usize], bank).iter().filter(|&&pred| pred < header);
+                entries.for_each(|&pred| self.live_at_end(pred, pred + 1));
+                continue;
+            }
             let last_write = self.writes.get(self.writes.partition_point(|&(written, _)| written >= block));
             let ancestor = last_write.map_or(block, |&(written, _)| self.ancestor(bank, block, written));
             if ancestor == block {
@@ -118,6 +146,17 @@ impl<'a> Tracer<'a> {
                 _ => ranges.push(range),
             }
         }
+    }
+
+    /// The outermost large loop around a block that does not write the temp.
+    #[inline]
+    fn unwritten_loop(&self, block: u32) -> Option<(u32, u32)> {
+        let around = |block: u32| *self.large_loops.get(block as usize)?;
+        let is_unwritten = |&(header, latch): &(u32, u32)| {
+            let last_write = self.writes.get(self.writes.partition_point(|&(written, _)| written > latch));
+            last_write.is_some_and(|&(written, _)| written < header)
+        };
+        std::iter::successors(around(block), |&(header, _)| around(header - 1)).take_while(is_unwritten).last()
     }
 
     /// The most distant ancestor that is not before `floor`.

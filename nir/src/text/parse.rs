@@ -147,7 +147,11 @@ impl<'a> Parser<'a> {
         for flag in list(flags) {
             instr.flags |= Flags::from_name(&flag.to_uppercase()).ok_or(format!("unknown flag `{flag}`"))?;
         }
-        let Some((shape, name)) = result.split_whitespace().collect_tuple() else { return Ok((instr, None, operands)) };
+        if result.is_empty() {
+            return Ok((instr, None, operands));
+        }
+        let (shape, name) =
+            result.split_whitespace().collect_tuple().ok_or("expected a width and a name before `=`")?;
         let (bits, lanes) = shape.split_once('x').unwrap_or((shape, "1"));
         instr.bits = width(bits)?;
         instr.lanes = word(lanes).ok().filter(|lanes| (1..=16).contains(lanes)).ok_or("a value has 1 to 16 lanes")?;

@@ -4,7 +4,6 @@
 use cranelift_entity::{EntityRef, EntitySet};
 use rdnac_nir::analysis::{Divergence, Structure};
 use rdnac_nir::op::Props;
-
 use rdnac_nir::{Op, Shader, Value};
 
 /// An arm, a loop or a block. Region 0 is the whole body.
@@ -14,6 +13,8 @@ struct Region {
     depth: u32,
     /// Position of the marker that opens its construct.
     start: u32,
+    /// The position after the marker that closes it.
+    end: u32,
     is_loop: bool,
 }
 
@@ -37,6 +38,9 @@ pub fn sink(shader: &mut Shader, divergence: &Divergence) -> EntitySet<Value> {
     };
     let depth = |point: Point| regions[point.region as usize].depth;
     let before_both = |mut a: Point, mut b: Point| {
+        if (b.at..regions[b.region as usize].end).contains(&a.at) {
+            return b;
+        }
         while a.region != b.region {
             if depth(a) >= depth(b) { a = lift(a) } else { b = lift(b) }
         }
@@ -131,6 +135,7 @@ fn regions(shader: &Shader) -> (Vec<Region>, Vec<u32>) {
     let (mut regions, mut homes, mut current) = (vec![Region::default()], Vec::with_capacity(shader.body.len()), 0);
     for (at, (_, instr)) in shader.iter().enumerate() {
         homes.push(current);
+        regions[current as usize].end = at as u32 + 1;
         let region = regions[current as usize];
         match instr.op {
             Op::If | Op::Loop | Op::Block => {
@@ -138,6 +143,7 @@ fn regions(shader: &Shader) -> (Vec<Region>, Vec<u32>) {
                     parent: current,
                     depth: region.depth + 1,
                     start: at as u32,
+                    end: 0,
                     is_loop: instr.op == Op::Loop,
                 });
             }
