@@ -45,6 +45,8 @@ struct Pipeline {
     landed_at: [u32; writes::KINDS],
     /// How many VALU instructions and transcendentals have issued.
     issued: [u32; 3],
+    /// By number modulo 4: when a recent VALU and all before it have finished, which is what a hint waits for.
+    drained_at: [u32; 4],
 }
 
 const SCC: usize = Reg::SCC.0 as usize;
@@ -58,6 +60,7 @@ pub fn insert_delays(code: &mut Code) {
         units_free_at: Default::default(),
         landed_at: Default::default(),
         issued: Default::default(),
+        drained_at: Default::default(),
     };
     // Blocks are taken in order. Where a branch is taken, all ALU results are there by its end.
     for block in &mut code.blocks {
@@ -192,6 +195,9 @@ impl Pipeline {
             distance(Kind::Vector, 4).map(Dependency::Valu),
             (scalar_cycles > 0).then(|| Dependency::SaluCycles(scalar_cycles.min(3) as u8)),
         ];
+        if needs[1].is_some() {
+            self.clock = self.clock.max(self.drained_at[newest[Kind::Vector as usize] as usize % 4]);
+        }
         let mut needs = needs.into_iter().flatten();
         [(); 2].map(|()| needs.next().unwrap_or_default())
     }
@@ -223,6 +229,11 @@ impl Pipeline {
         let (ready_at, is_mask) =
             (self.clock - 1 + u32::from(cost.latency), opcode.info().defs.contains(&rdnac_isa::Kind::Mask));
         bits(written).for_each(|kind| self.landed_at[kind] = self.landed_at[kind].max(ready_at));
+        if opcode.is_valu() {
+            let (number, own) =
+                (self.issued[Kind::Vector as usize] as usize, if kind == Kind::Vector { ready_at } else { 0 });
+            self.drained_at[number % 4] = self.drained_at[(number - 1) % 4].max(own);
+        }
         let producer = Producer { kind, number: self.issued[kind as usize], ready_at, is_mask };
         let results = line.writes().filter(|&(first, _)| first != Reg::NULL.0);
         results.for_each(|(first, end)| self.producers[usize::from(first)..usize::from(end)].fill(producer));
