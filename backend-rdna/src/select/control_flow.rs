@@ -175,6 +175,7 @@ impl<'a> Selector<'a> {
             return self.start_block();
         }
 
+        self.reserve_uniform_phis(self.phis_after(second.end));
         let is_escaped = self.divergence.is_escaped(marker);
         let op_at = |at: usize| self.shader[self.shader.body[at]].op;
         let only_leaves = op_at(first.end - 1) == Op::Break

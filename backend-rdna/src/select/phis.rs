@@ -23,7 +23,7 @@ impl Selector<'_> {
             .filter(|&&phi| !(merges && self.is_merged_mask(phi)) && !(edge == 1 && self.preset.contains(phi)))
             .map(|&phi| (self.homes[phi], self.find(self.shader.src(phi, edge))))
             .collect();
-        moves.retain(|(to, from)| to != from);
+        moves.retain(|&(to, from)| to != from && !(merges && from == Operand::None && !self.program.is_vector(to)));
         // On a back edge, an operand may be one of the phis, whose temps were made in one run. It is set aside first.
         let temp_of = |operand: Operand| operand.temps().next();
         let overwritten = temp_of(self.homes[phis[0]])..=temp_of(self.homes[phis[phis.len() - 1]]);
@@ -47,6 +47,16 @@ impl Selector<'_> {
             if self.program.is_vector(to) && from != Operand::None && !self.program.is_vector(from) {
                 self.copy(to, from);
                 self.preset.insert(phi);
+            }
+        }
+    }
+
+    /// A phi of a divergent `if` can be uniform if one arm leaves it undefined. The wave runs both arms, so that arm
+    /// must not count as writing its SGPR. The start of the `if` does instead.
+    pub(super) fn reserve_uniform_phis(&mut self, phis: &[Value]) {
+        for &phi in phis {
+            if !self.program.is_vector(self.homes[phi]) && !self.is_merged_mask(phi) {
+                self.placeholder(self.homes[phi]);
             }
         }
     }
