@@ -3,6 +3,7 @@
 use crate::{Compiled, Compiler, EntryPoint, Error, Module, Request};
 use rdnac_backend_rdna as backend;
 use rdnac_frontend::{SourceText, Translated};
+use rdnac_nir::Op;
 use rdnac_nir::analysis::{Divergence, Uses};
 use rdnac_nir::pipeline::State;
 use rdnac_passes::*;
@@ -102,6 +103,12 @@ impl<'a, 'o> Unit<'a, 'o> {
                 unit.simplify()?;
             }
             if unit.passes.run("promote_locals", promote_locals) | unit.passes.run("prune_shared", prune_shared) {
+                // Only loops and locals need what this would fold before the next simplification does.
+                let shader = &unit.passes.shader;
+                if shader.locals.is_empty() && !shader.iter().any(|(_, instr)| instr.op == Op::Loop) {
+                    unit.passes.run("dead_code", remove_dead_code);
+                    break;
+                }
                 unit.simplify()?;
             } else if !unrolled {
                 break;
@@ -136,7 +143,6 @@ impl<'a, 'o> Unit<'a, 'o> {
         self.apply_rules("late_rules", Phase::Late)?;
         if options.optimize {
             self.passes.run("pack_halves", pack_halves);
-
             self.passes.run("move_code", move_code);
         }
         self.passes.run("close_loops", close_loops);

@@ -39,5 +39,5 @@ pub fn remove_dead_code(program: &mut Program) -> Vec<u32> {
 /// An instruction that updates a temp in place does not thereby keep it alive.
 fn for_each_outside_use(inst: &Inst, mut visit: impl FnMut(Temp)) {
     let updates_in_place = |src: Operand| src == inst.def && inst.writes == 0 && !inst.opcode.writes_scc();
-    inst.srcs().iter().filter(|&&src| !updates_in_place(src)).for_each(|src| src.temps().for_each(&mut visit));
+    inst.srcs().iter().filter(|&&src| !updates_in_place(src)).for_each(|src| src.for_each_temp(&mut visit));
 }

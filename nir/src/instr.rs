@@ -69,10 +69,11 @@ impl Src {
     /// A bit for each lane of the value that is read.
     #[inline]
     pub fn lanes_read(self) -> u16 {
-        match self.lanes() {
-            1 => 1 << self.swizzle(0),
-            lanes => (0..lanes).fold(0, |mask, i| mask | 1 << self.swizzle(i)),
+        let (mut mask, mut lanes, mut swizzle) = (0, self.lanes(), self.0 >> 32);
+        while lanes > 0 {
+            (mask, lanes, swizzle) = (mask | 1 << (swizzle & 15), lanes - 1, swizzle >> 4);
         }
+        mask
     }
 
     /// Repeats a scalar. A vector is returned as it is.

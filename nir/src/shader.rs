@@ -171,6 +171,7 @@ impl Shader {
             [] => {}
             [a] => self.srcs.push(a),
             [a, b] => self.srcs.extend([a, b]),
+            [a, b, c] => self.srcs.extend([a, b, c]),
             _ => self.srcs.extend_from_slice(srcs),
         }
         self.instrs.push(instr)

@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use rdnac_nir::analysis::Uses;
 use rdnac_nir::op::Props;
-use rdnac_nir::{Op, Shader, Value};
+use rdnac_nir::{Op, Shader, Src, Value};
 
 /// What else an instruction needs, besides its operands. Value 0, which is always live, stands for nothing.
 #[derive(Clone, Copy, Default)]
@@ -14,6 +14,8 @@ struct Needs {
     next_part: Value,
     /// It is live already, or as an instruction outside the body it needs no visit.
     is_live: bool,
+    /// Known not to be a `mov` or a `vec`, which spares looking at it.
+    is_original: bool,
 }
 
 pub fn remove_dead_code(shader: &mut Shader) {
@@ -25,7 +27,11 @@ pub(crate) fn remove_dead_code_and_count(shader: &mut Shader, uses: &mut Uses) -
     let (mut needs, mut pending) = needs_and_roots(shader);
     uses.clear(shader);
     while let Some(value) = pending.pop() {
-        shader.resolve_srcs(value);
+        let may_be_copy =
+            |src: &Src| !needs[src.value().index()].is_original && matches!(shader.op(*src), Op::Mov | Op::Vec);
+        if shader.srcs(value).iter().any(may_be_copy) {
+            shader.resolve_srcs(value);
+        }
         let Needs { construct, next_part, .. } = needs[value.index()];
         let mut need = |needed: Value| {
             if !std::mem::replace(&mut needs[needed.index()].is_live, true) {
@@ -56,7 +62,7 @@ fn needs_and_roots(shader: &Shader) -> (Vec<Needs>, Vec<Value>) {
     for (value, instr) in shader.iter() {
         let mut own = Needs { construct: if instr.op == Op::Phi { last_marker } else { current }, ..Needs::default() };
         if !instr.op.is(Props::CONTROL) {
-            own.is_live = instr.has_side_effects();
+            (own.is_live, own.is_original) = (instr.has_side_effects(), !matches!(instr.op, Op::Mov | Op::Vec));
         } else if matches!(instr.op, Op::If | Op::Loop | Op::Block) {
             open.push(std::mem::replace(&mut current, value));
             last_marker = value;

@@ -40,20 +40,23 @@ pub fn reassociate(shader: &mut Shader, uses: &Uses, divergence: &Divergence) {
         if inner.contains(root) {
             continue;
         }
-        let mut terms = Terms::from_slice(shader.srcs(root));
+
         let continues = |term: &Src| {
             shader.op(*term) == instr.op && uses[term.value()].count == 1 && may_regroup(&shader[term.value()])
         };
+        let [a, b] = [0, 1].map(|i| shader.src(root, i));
+        if !continues(&a) && !continues(&b) {
+            products.extend((instr.op == Op::Fmul).then_some((a, b)));
+            continue;
+        }
+        let mut terms = Terms::from_slice(&[a, b]);
         while let Some(at) = terms.iter().position(continues).filter(|_| terms.len() < MAX_TERMS) {
             let term = terms.swap_remove(at).value();
             inner.insert(term);
             terms.extend_from_slice(shader.srcs(term));
         }
         terms.sort_unstable_by_key(|&term| (shader.op(term) == Op::Const, term.value(), term));
-        if let [a, b] = terms[..] {
-            products.extend((instr.op == Op::Fmul).then_some((a, b)));
-            continue;
-        }
+
         let (divergent, uniform) = terms.into_iter().partition(|term| divergence.is_divergent(term.value()));
         chains.push(Chain { root, uniform, divergent });
     }

@@ -36,7 +36,9 @@ pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<
     if topology == Topology::Unknown && shader.iter().any(|(_, instr)| instr.op == Op::VertexWeights) {
         return Err(Error::Unsupported("barycentric coordinates with a dynamic topology".into()));
     }
-    let (uses, narrowed) = (Uses::new(shader), images::narrowed_results(shader));
+    let has_images = shader.iter().any(|(_, instr)| images::is_image_op(instr.op));
+    let (uses, narrowed) =
+        has_images.then(|| (Uses::new(shader), images::narrowed_results(shader))).unwrap_or_default();
 
     let mut outputs: Outputs = [[Src::NONE; 4]; slot::COUNT as usize];
     shader.rewrite(|b, value| {

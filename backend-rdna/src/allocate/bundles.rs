@@ -4,7 +4,7 @@ use crate::liveness::{Liveness, Range};
 use crate::mir::{Bank, Life, Operand, Program, Role, Temp, scalar_alignment};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rdnac_isa::Reg;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 /// Two vectors that overlap only in part make a wider bundle, which is harder to place.
 const MAX_GROWN_WIDTH: i32 = 8;
@@ -39,17 +39,15 @@ impl std::ops::Deref for Bundles {
 }
 
 pub fn coalesce(program: &Program, liveness: &Liveness) -> Bundles {
-    let mut bundles = Bundles {
-        all: Vec::with_capacity(program.temps.len()),
-        places: SecondaryMap::with_capacity(program.temps.len()),
-    };
+    let mut bundles = Bundles { all: Vec::with_capacity(program.temps.len()), places: SecondaryMap::new() };
+    bundles.places.resize(program.temps.len());
     for (first, info) in program.temps.iter().filter(|(_, info)| info.offset == 0) {
         let temps = Operand::Temps(first, info.group_size).temps();
         let Some(start) = temps.clone().filter_map(|temp| Some(liveness.ranges_of(temp).first()?.start)).min() else {
             continue;
         };
         let alignment = if info.bank == Bank::Scalar { scalar_alignment(info.group_size.into()) as u8 } else { 1 };
-        let members: SmallVec<_> = temps.zip(0..).collect();
+        let members: SmallVec<_> = if info.group_size == 1 { smallvec![(first, 0)] } else { temps.zip(0..).collect() };
         members.iter().for_each(|&(temp, offset)| bundles.places[temp] = (bundles.all.len() as u32, offset));
         let (bank, life, fixed) = (info.bank, info.life, info.fixed);
         bundles.all.push(Bundle {

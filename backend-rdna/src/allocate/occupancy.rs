@@ -10,9 +10,16 @@ impl RegSet {
     /// The registers below `end`.
     #[inline]
     pub fn below(end: usize) -> RegSet {
-        RegSet(std::array::from_fn(|word| {
-            u64::MAX.checked_shl(end.saturating_sub(64 * word) as u32).map_or(u64::MAX, |above| !above)
-        }))
+        static SETS: [RegSet; 257] = {
+            let (mut sets, mut last) = ([RegSet([0; 4]); 257], 0);
+            while last < 256 {
+                sets[last + 1] = sets[last];
+                sets[last + 1].0[last / 64] |= 1 << (last % 64);
+                last += 1;
+            }
+            sets
+        };
+        SETS[end.min(256)]
     }
 
     /// The registers that are `remainder` more than a multiple of `step`, which is 1, 2 or 4.

@@ -174,7 +174,7 @@ impl Preferences {
             wishes.extend(allocation.registers[other].map(|other| (wish, other.index().wrapping_sub(offset.into()))));
         }
         wishes.sort_unstable_by_key(|&(wish, _)| wish);
-        for (wish, start) in wishes {
+        for &(wish, start) in &wishes {
             let narrowed = match wish {
                 Wish::Copy | Wish::Accumulator if wanted.contains(start) => return Some(start),
                 Wish::Copy | Wish::Accumulator => continue,

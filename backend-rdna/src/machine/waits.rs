@@ -151,20 +151,20 @@ impl State {
         if self.pending.is_empty() {
             return;
         }
-        let exec = line.opcode().writes_exec().then_some((Reg::EXEC.0, Reg::EXEC.0 + 1));
-        for (registers, is_write) in
-            line.reads().map(|run| (run, false)).chain(line.writes().chain(exec).map(|run| (run, true)))
-        {
-            for pending in self
-                .pending
-                .iter()
-                .filter(|pending| pending.registers.0 < registers.1 && registers.0 < pending.registers.1)
+        let mut touch = |(first, end): (u16, u16), is_write: bool| {
+            for pending in
+                self.pending.iter().filter(|pending| pending.registers.0 < end && first < pending.registers.1)
             {
                 if is_write || pending.counter != Counter::Export || pending.queue == PARAMETER_QUEUE {
                     let count = &mut needed[pending.counter as usize];
                     *count = Some(count.unwrap_or(u8::MAX).min(pending.later));
                 }
             }
+        };
+        line.reads().for_each(|run| touch(run, false));
+        line.writes().for_each(|run| touch(run, true));
+        if line.opcode().writes_exec() {
+            touch((Reg::EXEC.0, Reg::EXEC.0 + 1), true);
         }
     }
 

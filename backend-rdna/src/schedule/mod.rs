@@ -259,8 +259,8 @@ impl Scheduler<'_> {
     fn order(&mut self, insts: &[Inst], ordered: &mut Vec<Inst>) {
         let (mut previous, mut wants_partner) = (Load::None, false);
         while !self.ready.is_empty() {
-            let index = self.ready.remove(if self.ready.len() == 1 { 0 } else { self.choose(previous, wants_partner) })
-                as usize;
+            let slot = if self.ready.len() == 1 { 0 } else { self.choose(previous, wants_partner) };
+            let index = self.ready.remove(slot) as usize;
             let node = self.nodes[index];
             let pairs = wants_partner && node.can_pair && node.ready_at < self.clock + PARTNER_WAIT;
             let start = if pairs { (self.clock - 1).max(node.ready_at) } else { self.clock.max(node.ready_at) };
@@ -366,10 +366,12 @@ impl Scheduler<'_> {
             if growth[bank] == 0 {
                 continue;
             }
+            let mut peak = self.peak[bank];
             for overtaken in &mut self.demand[self.oldest as usize..index] {
                 overtaken[bank] += growth[bank];
-                self.peak[bank] = self.peak[bank].max(overtaken[bank]);
+                peak = peak.max(overtaken[bank]);
             }
+            self.peak[bank] = peak;
         }
 
         match inst.opcode {

@@ -245,7 +245,8 @@ impl Selector<'_> {
 
     /// Emits a VALU instruction, copying operands that it cannot take and preferring the order with a short encoding.
     pub(super) fn valu(&mut self, mut opcode: Opcode, def: Operand, sources: &[Source]) -> &mut Inst {
-        let mut sources = SmallVec::<[Source; 3]>::from_slice(sources);
+        let mut room: [Source; 3] = std::array::from_fn(|i| sources.get(i).copied().unwrap_or(Operand::None.into()));
+        let sources = &mut room[..sources.len()];
         // With the other constant in an SGPR, this can be `v_fmaak`, and no VALU is spent on a move.
         if opcode == Opcode::v_fma_f32
             && let [a, b, c] = &mut sources[..]
@@ -260,13 +261,13 @@ impl Selector<'_> {
         }
         // An accumulator in a VGPR can become the result.
         if opcode == Opcode::v_fma_f32
-            && self.overflows_bus(opcode, &sources).is_some()
+            && self.overflows_bus(opcode, sources).is_some()
             && !self.program.is_vector(sources[2].operand)
         {
             sources[2].operand = self.gather(&[sources[2].operand], Bank::Vector);
         }
 
-        while let Some(i) = self.overflows_bus(opcode, &sources) {
+        while let Some(i) = self.overflows_bus(opcode, sources) {
             sources[i].operand = self.gather(&[sources[i].operand], Bank::Vector);
         }
         if let [first, second, ..] = sources[..]
@@ -277,8 +278,9 @@ impl Selector<'_> {
             sources.swap(0, 1);
             opcode = swapped;
         }
-        let mut inst =
-            Inst::new(opcode, def, &sources.iter().map(|source| source.operand).collect::<SmallVec<[_; 3]>>());
+        let operands: [Operand; 3] =
+            std::array::from_fn(|i| sources.get(i).map_or(Operand::None, |source| source.operand));
+        let mut inst = Inst::new(opcode, def, &operands[..sources.len()]);
         for (i, source) in sources.iter().enumerate() {
             inst.mods.neg |= u8::from(source.neg) << i;
             inst.mods.abs |= u8::from(source.abs) << i;

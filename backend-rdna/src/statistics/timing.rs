@@ -178,13 +178,17 @@ impl Wave {
         let reads_exec = opcode.is_salu() && opcode.writes_exec();
         let implicit =
             [(opcode.reads_scc(), Reg::SCC), (reads_exec, Reg::EXEC), (opcode.format() == Format::Dsdir, Reg::M0)];
-        let implicit = implicit.into_iter().filter_map(|(reads, reg)| reads.then_some(reg.0));
         // In Mesa's model a branch has no operands, so it does not wait for its condition.
         if !opcode.is_branch() {
+            let mut read = |(first, end): (u16, u16)| {
+                (first..end).for_each(|register| self.clock = self.clock.max(self.ready_at[usize::from(register)]))
+            };
+            line.reads().for_each(&mut read);
+            implicit.into_iter().filter(|&(reads, _)| reads).for_each(|(_, reg)| read((reg.0, reg.0 + 1)));
             // A sparse load keeps the zeros in its result where it finds no texel.
-            let kept = line.writes().filter(|_| instruction.mods.tfe);
-            let registers = line.reads().chain(kept).flat_map(|(first, end)| first..end).chain(implicit);
-            self.clock = registers.map(|register| self.ready_at[usize::from(register)]).fold(self.clock, u32::max);
+            if instruction.mods.tfe {
+                line.writes().for_each(read);
+            }
         }
 
         let is_vector =
@@ -219,15 +223,15 @@ impl Wave {
             };
             self.counters[counter as usize].push(self.clock + cycles);
         }
-        let implicit = [(opcode.writes_scc(), Reg::SCC), (opcode.writes_exec(), Reg::EXEC)]
-            .into_iter()
-            .filter_map(|(writes, reg)| writes.then_some(reg.0));
-        for register in
-            line.writes().filter(|run| run.0 != Reg::NULL.0).flat_map(|(first, end)| first..end).chain(implicit)
-        {
+        let mut write = |register: u16| {
             let ready_at = &mut self.ready_at[usize::from(register)];
-            self.written.extend((*ready_at == 0).then_some(register));
+            if *ready_at == 0 {
+                self.written.push(register);
+            }
             *ready_at = (start + u32::from(cost.latency)).max(*ready_at);
-        }
+        };
+        line.writes().filter(|run| run.0 != Reg::NULL.0).for_each(|(first, end)| (first..end).for_each(&mut write));
+        let implicit = [(opcode.writes_scc(), Reg::SCC), (opcode.writes_exec(), Reg::EXEC)];
+        implicit.into_iter().filter(|&(writes, _)| writes).for_each(|(_, reg)| write(reg.0));
     }
 }

@@ -11,7 +11,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 /// - a `break`, when other invocations may be waiting inside its target, so that it cannot be a plain jump;
 /// - a `loop` or `block`, when a divergent `break` targets it.
 pub struct Divergence {
-    divergent: EntitySet<Value>,
+    divergent: SecondaryMap<Value, bool>,
     /// Constructs that a divergent `break` leaves for an outer target.
     escaped: EntitySet<Value>,
 }
@@ -28,8 +28,8 @@ struct Open {
 
 impl Divergence {
     pub fn new(shader: &Shader) -> Divergence {
-        let set = || EntitySet::with_capacity(shader.value_count());
-        let mut divergence = Divergence { divergent: set(), escaped: set() };
+        let mut divergence = Divergence { divergent: SecondaryMap::new(), escaped: EntitySet::new() };
+        divergence.divergent.resize(shader.value_count());
         let mut depths = SecondaryMap::new();
         while divergence.propagate(shader, &mut depths) {}
         divergence
@@ -37,7 +37,7 @@ impl Divergence {
 
     #[inline]
     pub fn is_divergent(&self, value: Value) -> bool {
-        self.divergent.contains(value)
+        self.divergent[value]
     }
 
     /// Whether invocations can leave this `if`, `loop` or `block` while others stay, and not arrive at its end.
@@ -87,7 +87,7 @@ impl Divergence {
                     let masked = depths_so_far().0 > target_depth;
                     if let Some(top) = open.last_mut().filter(|_| masked) {
                         top.outermost_target = top.outermost_target.min(target_depth);
-                        again |= self.divergent.insert(instr.break_target());
+                        again |= !std::mem::replace(&mut self.divergent[instr.break_target()], true);
                     }
                     masked
                 }
@@ -103,9 +103,7 @@ impl Divergence {
                 Op::CloseLoop => any_src || depths_so_far().1 >= depths[Value::from_u32(instr.imm[0])] as usize,
                 op => op.is(Props::DIVERGENT) || (any_src && !op.is(Props::UNIFORM)) || is_atomic_image(shader, value),
             };
-            if divergent {
-                self.divergent.insert(value);
-            }
+            self.divergent[value] |= divergent;
         }
         let back_edge = |phi: Value| -> Src { shader.src(phi, 1) };
         again || header_phis.iter().any(|&phi| !self.is_divergent(phi) && self.is_divergent(back_edge(phi).value()))

@@ -1,5 +1,6 @@
 //! Where each construct ends, so that a pass can step over one or look inside it.
 
+use crate::op::Props;
 use crate::{Op, Shader, Value};
 use cranelift_entity::SecondaryMap;
 use std::ops::Range;
@@ -8,13 +9,17 @@ use std::ops::Range;
 pub struct Structure {
     /// For `if` its `else`; for `else`, `loop` and `block` their end marker; for an end marker its start.
     partner: Vec<u32>,
+    /// Markers and breaks.
+    control: Vec<u32>,
 }
 
 impl Structure {
     pub fn new(shader: &Shader) -> Structure {
         let mut partner = vec![0; shader.body.len()];
         let mut open: Vec<(usize, usize)> = vec![];
-        for (at, (_, instr)) in shader.iter().enumerate() {
+        let mut control = Vec::with_capacity(shader.body.len() / 4);
+        for (at, (_, instr)) in shader.iter().enumerate().filter(|(_, (_, instr))| instr.op.is(Props::CONTROL)) {
+            control.push(at as u32);
             match instr.op {
                 Op::If | Op::Loop | Op::Block => open.push((at, at)),
                 Op::Else | Op::EndIf | Op::EndLoop | Op::EndBlock => {
@@ -28,7 +33,7 @@ impl Structure {
                 _ => {}
             }
         }
-        Structure { partner }
+        Structure { partner, control }
     }
 
     pub fn partner(&self, at: usize) -> usize {
@@ -49,7 +54,8 @@ impl Structure {
     /// their operands it selects.
     pub fn for_each_edge(&self, shader: &Shader, mut visit: impl FnMut(usize, &[Value], usize)) {
         let mut starts = SecondaryMap::<Value, u32>::new();
-        for (at, (value, instr)) in shader.iter().enumerate() {
+        for at in self.control.iter().map(|&at| at as usize) {
+            let (value, instr) = (shader.body[at], &shader[shader.body[at]]);
             let (merge, edge) = match instr.op {
                 Op::Loop | Op::Block => {
                     starts[value] = at as u32;

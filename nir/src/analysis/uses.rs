@@ -21,6 +21,7 @@ bitflags::bitflags! {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+#[repr(align(8))]
 pub struct UseSummary {
     pub count: u32,
     pub kinds: UseKinds,
@@ -88,7 +89,7 @@ impl Uses {
             let summary = &mut self.0[src.value().index()];
             summary.count += 1;
             summary.kinds |= kind;
-            summary.lanes |= src.lanes_read();
+            summary.lanes |= if src.lanes() == 1 { 1 << src.swizzle(0) } else { lanes_of_vector(src) };
             summary.bytes |= if ignores_bits { bytes_read(shader, op, srcs, i) } else { u8::MAX };
             if summary.count == 1 {
                 found(src.value());
@@ -129,6 +130,11 @@ impl std::ops::Index<Value> for Uses {
     fn index(&self, value: Value) -> &UseSummary {
         self.0.get(value.index()).unwrap_or(&UNUSED)
     }
+}
+
+#[inline(never)]
+fn lanes_of_vector(src: Src) -> u16 {
+    src.lanes_read()
 }
 
 fn bytes_read(shader: &Shader, op: Op, srcs: &[Src], operand: usize) -> u8 {
