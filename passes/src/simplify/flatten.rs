@@ -50,7 +50,10 @@ impl Simplifier<'_> {
         let ends_together =
             body[placed..].last_chunk().is_some_and(|tail| tail.map(op) == [Op::Else, Op::EndIf, Op::Else]);
         let cost = |&value: &Value| speculation_cost(self.shader, value).filter(|_| op(value) != Op::DemoteIf);
-        if !(ends_together && placed < inner && body.len() - placed <= MAX_JOINED_LENGTH && self.may_speculate())
+        if !(ends_together
+            && (placed + 1..body.len()).contains(&inner)
+            && body.len() - placed <= MAX_JOINED_LENGTH
+            && self.may_speculate())
             || body[placed + 1..inner]
                 .iter()
                 .try_fold(MAX_COST_BETWEEN_IFS, |left, value| left.checked_sub(cost(value)?))
