@@ -61,7 +61,6 @@ pub struct Preferences {
     scalar_uses: Vec<ScalarUse>,
     /// The same for each pair of SGPRs, over the temps that are there so far.
     pair_uses: [ScalarUse; 54],
-
     mask_size: u8,
     vgpr_budget: usize,
 }
@@ -73,7 +72,6 @@ impl Preferences {
             last_wishes: vec![u32::MAX; bundles.len()],
             scalar_uses: vec![ScalarUse::default(); program.temps.len()],
             pair_uses: [ScalarUse::default(); 54],
-
             mask_size: (program.wave_size / 32) as u8,
             vgpr_budget: vgpr_budget as usize,
         };

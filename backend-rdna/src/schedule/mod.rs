@@ -1,16 +1,17 @@
 //! List scheduling within each block: loads early and together, and independent work in the gaps.
 //!
 //! The given order is known to fit in the register budget. An instruction may jump the queue only if everything that
-//! it overtakes still fits, so there is always a way to finish, and scheduling never causes a spill.
+//! it overtakes still fits, so there is always a way to finish.
 
 mod graph;
+mod node;
+mod pressure;
 
 use crate::liveness::{Demand, Liveness};
-use crate::mir::{Bank, Inst, Operand, Program, Role, Temp};
+use crate::mir::{Bank, Inst, Program, Temp};
 use crate::target::VgprBudget;
-use cranelift_entity::EntityRef;
 use graph::Graph;
-use rdnac_isa::{Class, Format, Opcode};
+use node::{Load, Node};
 
 /// How far ahead of the oldest unscheduled instruction another may come from.
 const WINDOW: u32 = 64;
@@ -24,38 +25,6 @@ const MAX_PARAMETER_LOADS: u32 = 7;
 const PARTNER_WAIT: u32 = 3;
 const NEVER: u32 = u32::MAX;
 
-#[derive(Clone, Copy, PartialEq, Default)]
-enum Load {
-    #[default]
-    None,
-    Scalar,
-    Vector,
-    Shared,
-    Parameter,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Node {
-    load: Load,
-    issue_cycles: u8,
-    can_pair: bool,
-    is_export: bool,
-    is_done: bool,
-    latency: u16,
-    /// The rank of the first load that this is or leads to.
-    feeds_load: u32,
-    /// The longest path from here to the block's end, in cycles.
-    height: u32,
-    ready_at: u32,
-    /// How many vector loads must return, one after another, before it can run.
-    round: u32,
-    /// Its part of [`Scheduler::reads`], and how many registers of each bank it writes.
-    reads: (u32, u32),
-    writes: [u8; 2],
-    /// Words that nothing reads are free again at once.
-    unread: [u8; 2],
-}
-
 /// Loads are wanted in rounds: first all that wait for no vector load, then those that wait for one of these.
 #[derive(Clone, Copy)]
 struct RankedLoad {
@@ -63,39 +32,6 @@ struct RankedLoad {
     index: u32,
     /// The VGPRs that the results of the loads before it take.
     words_before: u32,
-}
-
-impl Node {
-    fn new(inst: &Inst, program: &Program) -> Node {
-        let cost = inst.opcode.cost();
-        let has_result = inst.def != Operand::None;
-        let (load, latency) = match cost.class {
-            Class::Smem if matches!(inst.srcs(), [Operand::Temps(_, 4), Operand::Temps(..)]) => (Load::Scalar, 200),
-            Class::Smem => (Load::Scalar, 30),
-            Class::Vmem if has_result => (Load::Vector, 320),
-            Class::Lds if inst.opcode.format() == Format::Dsdir => (Load::Parameter, 13),
-            Class::Lds if has_result => (Load::Shared, 20),
-            _ => (Load::None, cost.latency.into()),
-        };
-        let is_vector = !matches!(cost.class, Class::Salu | Class::SaluFloat | Class::Smem | Class::Free);
-        let passes = 1 + u8::from(program.has_two_halves && is_vector && !cost.single_pass);
-        // Most copies between registers vanish.
-        let is_free = inst.role == Role::Placeholder
-            || (inst.role == Role::Copy
-                && program.is_vector(inst.def) == program.is_vector(inst.srcs()[0])
-                && matches!(inst.srcs()[0], Operand::Temps(..)));
-        let can_pair = program.wave_size == 32 && !is_free && crate::machine::could_pair(inst, program);
-        let (issue_cycles, latency) = if is_free { (0, 0) } else { (passes, latency + u16::from(passes) - 1) };
-        Node {
-            load,
-            issue_cycles,
-            can_pair,
-            is_export: cost.class == Class::Export,
-            feeds_load: NEVER,
-            latency,
-            ..Node::default()
-        }
-    }
 }
 
 struct Scheduler<'a> {
@@ -109,7 +45,6 @@ struct Scheduler<'a> {
     /// The VGPRs of the vector loads that have been scheduled, and of all.
     loaded_words: u32,
     all_words: u32,
-
     /// Unscheduled reads of each temp in this block, plus one if it is live afterwards.
     reads_left: Vec<u32>,
     /// The temps that each node reads, one after another.
@@ -208,32 +143,6 @@ impl Scheduler<'_> {
         (self.oldest, self.clock, self.parameter_loads) = (0, 0, 0);
     }
 
-    /// `last` is the position of the last of these.
-    fn count_reads(&mut self, insts: &[Inst], last: u32) {
-        self.reads.drain(..).for_each(|(temp, _)| self.reads_left[temp.index()] = 0);
-        for (node, inst) in self.nodes.iter_mut().zip(insts) {
-            let first = self.reads.len() as u32;
-            inst.for_each_use(|temp| {
-                let left = &mut self.reads_left[temp.index()];
-                *left += 1 + u32::from(*left == 0 && self.liveness.is_live_at(temp, last));
-                self.reads.push((temp, self.program.temps[temp].bank));
-            });
-            node.reads = (first, self.reads.len() as u32);
-            inst.for_each_def(|temp| {
-                let bank = self.program.temps[temp].bank as usize;
-                node.writes[bank] += 1;
-            });
-        }
-        for ((at, node), inst) in (last + 1 - insts.len() as u32..).zip(&mut self.nodes).zip(insts) {
-            if node.writes != [0, 1] {
-                inst.for_each_def(|temp| {
-                    let is_unread = self.reads_left[temp.index()] == 0 && !self.liveness.is_live_at(temp, at + 1);
-                    node.unread[self.program.temps[temp].bank as usize] += u8::from(is_unread);
-                });
-            }
-        }
-    }
-
     fn rank_loads(&mut self, insts: &[Inst]) {
         self.loads.clear();
         for index in 0..insts.len() {
@@ -318,68 +227,5 @@ impl Scheduler<'_> {
             }
         }
         best.1
-    }
-
-    /// How many VGPRs may be live after an instruction that goes early.
-    fn vgprs_for(&self, load: Option<&RankedLoad>) -> u32 {
-        match load {
-            // An address is of no use until there is room for the loads before its own.
-            Some(load) => self.budget.loads.saturating_sub(load.words_before.saturating_sub(self.loaded_words)),
-            None if self.loaded_words < self.all_words => self.budget.arithmetic,
-            None if self.nodes[self.oldest as usize].is_export => self.budget.loads,
-            None => self.budget.arithmetic.max(self.load_peak),
-        }
-    }
-
-    /// How many more registers of each bank are live after an instruction, if it goes now.
-    #[inline]
-    fn growth(&self, node: &Node) -> [i32; 2] {
-        let mut growth = node.writes.map(i32::from);
-        for &(temp, bank) in &self.reads[node.reads.0 as usize..node.reads.1 as usize] {
-            growth[bank as usize] -= i32::from(self.reads_left[temp.index()] == 1);
-        }
-        growth
-    }
-
-    fn fits(&self, index: u32, vgprs: u32) -> bool {
-        let growth = self.growth(&self.nodes[index as usize]);
-        let budget = [self.sgprs, vgprs];
-        (0..2).all(|bank| {
-            let limit = budget[bank] as i32 - growth[bank];
-            let overtaken = || (self.oldest as usize..index as usize).filter(|&node| !self.nodes[node].is_done);
-            growth[bank] <= 0
-                || (self.live[bank] <= limit
-                    && (self.peak[bank] <= limit || overtaken().all(|node| self.demand[node][bank] <= limit)))
-        })
-    }
-
-    fn account(&mut self, inst: &Inst, index: usize) {
-        let node = &self.nodes[index];
-        let mut growth = node.writes.map(i32::from);
-        for &(temp, bank) in &self.reads[node.reads.0 as usize..node.reads.1 as usize] {
-            let left = &mut self.reads_left[temp.index()];
-            *left -= 1;
-            growth[bank as usize] -= i32::from(*left == 0);
-        }
-        for bank in 0..2 {
-            self.live[bank] += growth[bank] - i32::from(node.unread[bank]);
-            if growth[bank] == 0 {
-                continue;
-            }
-            let mut peak = self.peak[bank];
-            for overtaken in &mut self.demand[self.oldest as usize..index] {
-                overtaken[bank] += growth[bank];
-                peak = peak.max(overtaken[bank]);
-            }
-            self.peak[bank] = peak;
-        }
-
-        match inst.opcode {
-            Opcode::ds_param_load => self.parameter_loads += 1,
-            opcode if opcode == Opcode::v_interp_p10_f32 || inst.mods.dpp.is_some() => {
-                self.parameter_loads = self.parameter_loads.saturating_sub(1)
-            }
-            _ => {}
-        }
     }
 }

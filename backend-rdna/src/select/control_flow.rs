@@ -10,7 +10,7 @@ use super::exec::Save;
 use super::layout::Label;
 use super::opcodes::Mask;
 use crate::mir::{Operand, Role};
-use crate::statistics::{DIVERGENT_ARM, UNIFORM_ARM};
+use crate::statistics::{DIVERGENT_ARM, UNIFORM_ARM, in_loop};
 use rdnac_isa::Opcode;
 use rdnac_nir::{Op, Value};
 
@@ -265,7 +265,7 @@ impl<'a> Selector<'a> {
             self.prepare_closed_masks(marker, self.structure.contents(at));
             self.enter_header_phis(self.phis_after(at));
             let loops = self.open.iter().filter(|open| self.shader[open.marker].op == Op::Loop).count();
-            self.layout.weight = (self.layout.weight * [8.0, 4.0, 2.0][loops.min(3) - 1]).min(1e12);
+            self.layout.weight = in_loop(self.layout.weight, loops);
             // Lanes may leave in each iteration.
             if is_divergent || self.divergence.is_escaped(marker) {
                 self.exec_copy = None;

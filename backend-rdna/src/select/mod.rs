@@ -43,7 +43,6 @@ struct Selector<'a> {
     mixable: EntitySet<Value>,
     /// Phis that got the operand of their second edge before their `if`.
     preset: EntitySet<Value>,
-
     program: Program,
     layout: layout::Layout,
     /// Where each value's first lane is.
@@ -83,7 +82,6 @@ pub fn select(shader: &Shader, launch: &Launch, robust: bool, fusions: &mut Fusi
         preset: EntitySet::new(),
         divergence,
         uses: Uses::new(shader),
-
         program,
         layout: Default::default(),
         homes: SecondaryMap::with_capacity(shader.value_count()),

@@ -3,7 +3,7 @@
 mod read;
 mod timing;
 
-pub(crate) use read::weights::{DIVERGENT_ARM, UNIFORM_ARM};
+pub(crate) use read::weights::{DIVERGENT_ARM, UNIFORM_ARM, in_loop};
 pub use read::{Assumptions, Listed, ReadError, read};
 pub(crate) use read::{Hints, SECTION};
 

@@ -6,7 +6,6 @@ use super::pressure::{Stretch, Words, stretches, words};
 use cranelift_entity::{EntityRef, EntitySet};
 use rdnac_nir::analysis::{Divergence, Uses};
 use rdnac_nir::op::Props;
-
 use rdnac_nir::{Op, Shader, Value};
 
 /// Using this many costs no wave, and leaves the scheduler room.
