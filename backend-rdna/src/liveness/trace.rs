@@ -118,8 +118,13 @@ impl<'a> Tracer<'a> {
             self.pending.clear();
             self.found.iter_mut().for_each(|range| range.start = range.end - 1);
         }
+        let mut passed_loop = 0..0;
         while let Some(block) = self.pending.pop() {
+            if passed_loop.contains(&block) {
+                continue;
+            }
             if let Some((header, latch)) = self.unwritten_loop(block) {
+                passed_loop = header..latch + 1;
                 self.found.push(Range {
                     start: self.block_starts[header as usize],
                     end: self.block_starts[latch as usize + 1],

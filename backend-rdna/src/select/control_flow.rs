@@ -262,9 +262,12 @@ impl<'a> Selector<'a> {
         }
         self.enter(marker, end_at, Kind::Region { header, rejoin }, end, is_divergent.then_some(end));
         if self.shader[marker].op == Op::Loop {
-            self.prepare_closed_masks(marker, self.structure.contents(at));
+            let loops = self.open.iter().rev().filter(|open| self.shader[open.marker].op == Op::Loop).take(3).count();
+            if loops == 1 {
+                self.find_closed_masks(self.structure.contents(at));
+            }
+            self.prepare_closed_masks(marker);
             self.enter_header_phis(self.phis_after(at));
-            let loops = self.open.iter().filter(|open| self.shader[open.marker].op == Op::Loop).count();
             self.layout.weight = in_loop(self.layout.weight, loops);
             // Lanes may leave in each iteration.
             if is_divergent || self.divergence.is_escaped(marker) {

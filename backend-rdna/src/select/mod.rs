@@ -55,6 +55,8 @@ struct Selector<'a> {
     /// An operand that is known to equal EXEC.
     exec_copy: Option<Operand>,
     open: Vec<control_flow::Open>,
+    /// The lane masks that leave the current nest of loops, and are not yet prepared.
+    closed_masks: Vec<Value>,
     helpers: fragment::Helpers,
     line: u32,
 }
@@ -90,6 +92,7 @@ pub fn select(shader: &Shader, launch: &Launch, robust: bool, fusions: &mut Fusi
         in_scc: None,
         exec_copy: None,
         open: vec![],
+        closed_masks: vec![],
         line: 0,
     };
     selector.prologue();

@@ -121,14 +121,18 @@ impl Selector<'_> {
     }
 
     /// Masks that outlive this loop are merged in each iteration, so they must exist before it.
-    pub(super) fn prepare_closed_masks(&mut self, marker: Value, contents: Range<usize>) {
-        for &value in &self.shader.body[contents] {
-            let instr = &self.shader[value];
-            if instr.op == Op::CloseLoop && instr.imm[0] == marker.as_u32() && self.is_merged_mask(value) {
-                let mask = self.define(value);
-                self.copy(mask, FALSE);
-            }
+    pub(super) fn prepare_closed_masks(&mut self, marker: Value) {
+        let is_own = |value: &mut Value| self.shader[*value].break_target() == marker;
+        for value in self.closed_masks.extract_if(.., is_own).collect::<Vec<_>>() {
+            let mask = self.define(value);
+            self.copy(mask, FALSE);
         }
+    }
+
+    /// Lists the masks of an outermost loop and of all inside it.
+    pub(super) fn find_closed_masks(&mut self, contents: Range<usize>) {
+        let is_mask = |&value: &Value| self.shader[value].op == Op::CloseLoop && self.is_merged_mask(value);
+        self.closed_masks = self.shader.body[contents].iter().copied().filter(is_mask).collect();
     }
 
     pub(super) fn close_loop(&mut self, value: Value) {

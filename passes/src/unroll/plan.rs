@@ -79,16 +79,16 @@ pub fn plan(shader: &Shader, structure: &Structure, at: usize) -> Option<Plan> {
     let values = &shader.body[body.clone()];
     let Budget(max_trips, max_size) =
         budget(shader, marker, values).filter(|_| !exits.is_empty() && !state.is_empty())?;
-    let is_free = |op: Op| matches!(op, Op::Vec | Op::Fneg | Op::Descriptor | Op::Else | Op::EndIf);
-    let size = values.iter().filter(|&&value| !is_free(shader[value].op)).count();
     // Most loops compare with something unknown, which no number of iterations will change.
     let can_decide = |&exit: &usize| depends_on_constants(shader, &state, shader.src(shader.body[exit], 0));
     if stores.is_empty()
         && !exits.iter().any(can_decide)
-        && !values.iter().any(|&value| shader[value].op == Op::StoreLocal)
+        && (shader.locals.is_empty() || !values.iter().any(|&value| shader[value].op == Op::StoreLocal))
     {
         return None;
     }
+    let is_free = |op: Op| matches!(op, Op::Vec | Op::Fneg | Op::Descriptor | Op::Else | Op::EndIf);
+    let size = values.iter().filter(|&&value| !is_free(shader[value].op)).count();
     let effects = || values.iter().copied().filter(|&value| shader[value].has_side_effects());
     let only_stores_upward = effects().next().is_some() && effects().all(|effect| moves_upward(shader, phis, effect));
     let (trips, (exit, drops_iterations)) = (0..=max_trips.min(max_size / size.max(1))).find_map(|trips| {
