@@ -27,7 +27,13 @@ pub fn simplify_branches(code: &mut Code) {
         invert_over_jump(code, block);
     }
     merge_blocks(code);
-    (0..code.blocks.len()).for_each(|block| rotate_loop(code, block));
+    let mut back_edges = vec![0; code.blocks.len()];
+    for block in 0..code.blocks.len() {
+        if let Some(header) = branch_of(code, block).map(|branch| branch.target as usize).filter(|&it| it <= block) {
+            back_edges[header] += 1;
+            rotate_loop(code, block, back_edges[header] == 1);
+        }
+    }
     merge_blocks(code);
 }
 
@@ -99,7 +105,7 @@ fn invert_over_jump(code: &mut Code, block: usize) {
 }
 
 /// A jump back to a loop's test becomes a copy of that test, which saves a branch in each iteration.
-fn rotate_loop(code: &mut Code, latch: usize) {
+fn rotate_loop(code: &mut Code, latch: usize, is_only_latch: bool) {
     let Some(&jump) = branch_of(code, latch).filter(|jump| jump.opcode() == s_branch) else { return };
     let header = jump.target as usize;
     let Some(&exit) = branch_of(code, header).filter(|exit| header < latch && exit.target as usize == latch + 1) else {
@@ -118,7 +124,7 @@ fn rotate_loop(code: &mut Code, latch: usize) {
     });
     code.blocks[latch].lines.pop();
     code.blocks[latch].lines.extend(test.into_iter().map(|line| Line { weight: jump.weight, ..line }));
-    if !(header..latch).any(|block| branch_of(code, block).is_some_and(|branch| branch.target == jump.target)) {
+    if is_only_latch {
         let before = code.blocks[..header].iter().rev().find_map(|block| block.lines.last());
         let weight = before.map_or(1.0, |line| line.weight);
         code.blocks[header].lines.iter_mut().for_each(|line| line.weight = weight);
