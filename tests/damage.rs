@@ -33,6 +33,12 @@ const DECLARATIONS: &str = "%bool = OpTypeBool
     %to_texel = OpTypePointer Image %uint
     OpDecorate %layers Binding 1
     %layers = OpVariable %to_image UniformConstant
+    %ulong = OpTypeInt 64 0
+    %wide_image = OpTypeImage %ulong 1D 0 0 0 2 R64ui
+    %to_wide_image = OpTypePointer UniformConstant %wide_image
+    %to_wide_texel = OpTypePointer Image %ulong
+    OpDecorate %wide Binding 2
+    %wide = OpVariable %to_wide_image UniformConstant
     OpDecorate %local Binding 0";
 
 /// One for each kind of fault that fuzzing has found. `%x` is an integer and `%c` a Boolean, neither constant.
@@ -46,6 +52,7 @@ const FAULTS: &[(&str, &str)] = &[
     ("%local = OpVariable %to_block StorageBuffer", "not global"),
     ("OpDemoteToHelperInvocation", "not allowed in this stage"),
     ("%at = OpCompositeConstruct %pair %x %x\n%y = OpImageTexelPointer %to_texel %layers %at %x", "3 coordinates"),
+    ("%at = OpImageTexelPointer %to_wide_texel %wide %x %x\n%y = OpAtomicIAdd %ulong %at %one %one %x", "OpAtomicIAdd"),
     ("%y = OpFunctionCall %void %main", "recursive"),
     ("OpSelectionMerge %end None\nOpSwitch %c %end\n%end = OpLabel", "needs an integer"),
     (
@@ -80,4 +87,15 @@ fn a_built_in_of_another_stage_is_named() {
         folder.write("bad.spvasm", module_text(declarations, "%x = OpLoad %uint %input").replace("GLCompute", stage));
         folder.rdnac(&["compile", "bad.spvasm"]).refused(1, &["built-in ViewportIndex"]);
     }
+}
+
+#[test]
+fn a_built_in_of_another_width_is_named() {
+    let declarations = "%double = OpTypeFloat 64
+        %to_output = OpTypePointer Output %double
+        OpDecorate %output BuiltIn PointSize
+        %output = OpVariable %to_output Output";
+    let folder = Folder::new();
+    folder.write("bad.spvasm", module_text(declarations, "%x = OpLoad %double %output").replace("GLCompute", "Vertex"));
+    folder.rdnac(&["compile", "bad.spvasm"]).refused(1, &["PointSize must have 32 bits"]);
 }

@@ -1,6 +1,7 @@
 //! How time and memory grow with a shader's size: `cargo bench --bench large -- [SHAPE[=N]...]`
 //!
 //! Compiles each shape at one size and at ten times that. Time is the processor's, and the best of a few runs.
+//! The modules are left in `target/tmp`, for timing the whole command.
 
 #![allow(clippy::print_stdout, reason = "a benchmark prints its result")]
 
@@ -61,8 +62,13 @@ fn main() -> Result<(), Box<dyn Error>> {
             None if wanted.is_empty() || wanted.iter().any(|it| it == shape.name) => shape.size,
             None => continue,
         };
-        let [small, large] = [1, 10].map(|factor| best(&compiler, &shape.words(factor * size)));
-        let (small, large) = (small?, large?);
+        let cost = |size: u32| -> Result<Cost, Box<dyn Error>> {
+            let (words, path) =
+                (shape.words(size), format!("{}/{}-{size}.spv", env!("CARGO_TARGET_TMPDIR"), shape.name));
+            std::fs::write(path, words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())?;
+            Ok(best(&compiler, &words)?)
+        };
+        let (small, large) = (cost(size)?, cost(10 * size)?);
         print!("{:22}{:6}", shape.name, size);
         print!("{:9.1}{:9.1}{:6.1}x", small.milliseconds, large.milliseconds, large.milliseconds / small.milliseconds);
         print!("{:8.1}{:8.1}{:6.1}x", small.megabytes, large.megabytes, large.megabytes / small.megabytes);

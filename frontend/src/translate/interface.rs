@@ -134,6 +134,9 @@ impl Flattener {
             if ty.elements > if matches!(built_in, BuiltIn::ClipDistance | BuiltIn::CullDistance) { 8 } else { 4 } {
                 return Err(invalid!("built-in {built_in:?} has {} components", ty.elements));
             }
+            if first.is_some() && ty.bit_range != (32, 32) {
+                return Err(invalid!("built-in {built_in:?} must have 32 bits"));
+            }
             self.scalars.extend((0..ty.elements).map(place).map(scalar));
         } else if ty.is_leaf() {
             let location = self.next_location.ok_or_else(|| invalid!("an input or output has no Location"))?;
