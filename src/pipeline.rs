@@ -92,7 +92,7 @@ impl<'a, 'o> Unit<'a, 'o> {
         if let Some(graphics) = &unit.state.graphics {
             unit.passes.run("apply_state", |shader| apply_state(shader, graphics));
         }
-        unit.passes.run("hoist_inputs", hoist_inputs);
+        unit.passes.run("hoist_inputs", |shader| hoist_inputs(shader, options.optimize));
         if options.optimize {
             unit.passes.run("infer_read_only", infer_read_only);
         }
@@ -130,7 +130,7 @@ impl<'a, 'o> Unit<'a, 'o> {
         self.passes.run("split_widths", split_widths);
         self.passes.run("lower_non_uniform", lower_non_uniform);
         let launch = self.passes.run("lower_abi", |shader| backend::lower_abi(shader, &self.state, target))?;
-        self.passes.run("hoist_inputs", hoist_inputs);
+        self.passes.run("hoist_inputs", |shader| hoist_inputs(shader, options.optimize));
         self.simplify()?;
         self.passes.shader.compact();
         if options.optimize {

@@ -4,7 +4,7 @@ mod common;
 #[path = "../benches/large/shapes.rs"]
 mod shapes;
 
-use common::{Folder, bytes, compile, module_text};
+use common::{Folder, bytes, compile, module_text, statistic};
 use itertools::Itertools;
 use rdnac_frontend::limits;
 use shapes::SHAPES;
@@ -122,4 +122,11 @@ fn files_past_a_limit_are_refused_unread() {
 #[cfg(unix)]
 fn an_endless_file_is_refused() {
     Folder::new().rdnac(&["rules", "prove", "/dev/zero"]).refused(2, &["a rule file is limited"]);
+}
+
+#[test]
+fn a_long_block_needs_no_optimization_to_fit() {
+    let folder = Folder::new();
+    folder.write("long.spv", bytes(&shape("long_block", 1500)));
+    assert_eq!(statistic(&folder.rdnac(&["compile", "--no-opt", "long.spv"]).ok(), "SpillSGPRs"), 0);
 }

@@ -225,7 +225,7 @@ fn reads_of_one_input_meet_at_the_top() {
              @store_ssbo _, %at, %b (base=4)
          }";
     let text = transformed(body, |shader| {
-        hoist_inputs(shader);
+        hoist_inputs(shader, true);
         optimize(shader);
     });
     assert_eq!(count(&text, "load_subgroup_invocation"), 1, "{text}");

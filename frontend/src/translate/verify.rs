@@ -109,7 +109,7 @@ fn has_operand_shapes(shader: &Shader, value: Value) -> bool {
                 && [tex::OFFSET, tex::DDX, tex::DDY].into_iter().all(|at| is(at, 32, axes))
                 && (instr.op == Op::ImageSize || lanes(tex::COORD) >= axes)
                 && lanes(tex::DATA) <= data_lanes
-&& (instr.op != Op::ImageAtomic || lanes(tex::DATA) == data_lanes)
+                && (instr.op != Op::ImageAtomic || lanes(tex::DATA) == data_lanes)
         }
         _ => true,
     }

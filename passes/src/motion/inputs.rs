@@ -9,7 +9,8 @@ use smallvec::SmallVec;
 /// Each is live from its first use to its last, so only this many words of descriptors are shared.
 const RESIDENT_WORDS: usize = 48;
 
-pub fn hoist_inputs(shader: &mut Shader) {
+/// Descriptors should move only if value numbering follows.
+pub fn hoist_inputs(shader: &mut Shader, moves_descriptors: bool) {
     let mut is_hoisted = vec![false; shader.value_count()];
     let mut rest = std::mem::take(&mut shader.body);
     let mut hoisted = Vec::with_capacity(rest.len());
@@ -18,6 +19,7 @@ pub fn hoist_inputs(shader: &mut Shader) {
         let (instr, srcs) = (&shader[value], shader.srcs(value));
         let is_available = |src: &Src| is_hoisted[src.value().index()] || shader.op(*src) == Op::Const;
         let hoists = match instr.op {
+            Op::Vec | Op::LoadGlobal if !moves_descriptors => false,
             Op::LoadInterpolatedInput | Op::Vec => srcs.iter().all(is_available),
             Op::LoadGlobal if instr.flags.contains(Flags::CAN_SPECULATE) && srcs.iter().all(is_available) => {
                 let table = shader[shader.resolve(srcs[RESOURCE].lane(0)).value()].imm[0];
