@@ -38,7 +38,7 @@ pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<
     }
     let has_images = shader.iter().any(|(_, instr)| images::is_image_op(instr.op));
     let (uses, narrowed) =
-        has_images.then(|| (Uses::new(shader), images::narrowed_results(shader))).unwrap_or_default();
+        if has_images { (Uses::new(shader), images::narrowed_results(shader)) } else { Default::default() };
 
     let mut outputs: Outputs = [[Src::NONE; 4]; slot::COUNT as usize];
     shader.rewrite(|b, value| {

@@ -57,7 +57,7 @@ pub fn allocate(program: &mut Program, budget: VgprBudget, may_give_up: bool) ->
         let wished_vgprs = budget.arithmetic.max(peak.vgprs);
         let attempt = |packing| assign(program, &liveness, &bundles, Policy { wished_vgprs, sgpr_reach, packing });
         let tighter = |first: Allocation| {
-            [Packing::LongestFirst, Packing::EarliestFirst].into_iter().fold(first, |best, packing| {
+            [Packing::Longest, Packing::Earliest].into_iter().fold(first, |best, packing| {
                 if best.vgprs <= budget.limit {
                     return best;
                 }
@@ -65,13 +65,9 @@ pub fn allocate(program: &mut Program, budget: VgprBudget, may_give_up: bool) ->
             })
         };
         let last_resort = |bank| {
-            if sgpr_reach == 0 {
-                attempt(Packing::LongestFirst).or_else(|_| attempt(Packing::EarliestFirst))
-            } else {
-                Err(bank)
-            }
+            if sgpr_reach == 0 { attempt(Packing::Longest).or_else(|_| attempt(Packing::Earliest)) } else { Err(bank) }
         };
-        match attempt(Packing::WidestFirst).or_else(last_resort).map(tighter) {
+        match attempt(Packing::Widest).or_else(last_resort).map(tighter) {
             Ok(mut allocation) => {
                 allocation.has_spilled = program.temps.len() > temps;
                 debug_assert_eq!(check::check(program, &allocation), Ok(()));
@@ -89,13 +85,13 @@ pub fn allocate(program: &mut Program, budget: VgprBudget, may_give_up: bool) ->
     Err(Error::Unsupported("a shader whose registers do not fit even after spilling".into()))
 }
 
-/// The order in which bundles get registers. None is always the tightest.
+/// Which bundles get registers first. None is always the tightest.
 #[derive(Clone, Copy, PartialEq)]
 enum Packing {
     /// Wide bundles are the hardest to fit. In order of their start, the others then pack like intervals.
-    WidestFirst,
-    LongestFirst,
-    EarliestFirst,
+    Widest,
+    Longest,
+    Earliest,
 }
 
 #[derive(Clone, Copy)]
@@ -124,12 +120,12 @@ fn assign(program: &Program, liveness: &Liveness, bundles: &Bundles, policy: Pol
                 _ if bundle.fixed.is_some() => 0,
                 Life::WholeQuad if waiting_points(program, liveness, bundle).next().is_some() => 255,
                 Life::Forever => 1,
-                _ if packing != Packing::WidestFirst && (bundle.bank == Bank::Vector || sgpr_reach == 0) => 64,
+                _ if packing != Packing::Widest && (bundle.bank == Bank::Vector || sgpr_reach == 0) => 64,
                 _ => 64 - u64::from(bundle.width).min(32),
             };
             let ranges = bundle.members.iter().flat_map(|&(temp, _)| liveness.ranges_of(temp));
             let rank = match packing {
-                Packing::LongestFirst if class == 64 => {
+                Packing::Longest if class == 64 => {
                     !ranges.fold(0u32, |length, range| length.saturating_add(range.end - range.start))
                 }
                 _ => bundle.start,

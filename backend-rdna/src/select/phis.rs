@@ -20,7 +20,7 @@ impl Selector<'_> {
         }
         let mut moves: Vec<(Operand, Operand)> = phis
             .iter()
-            .filter(|&&phi| !(merges && self.is_merged_mask(phi)) && !(edge == 1 && self.preset.contains(phi)))
+            .filter(|&&phi| !(merges && self.is_merged_mask(phi) || edge == 1 && self.preset.contains(phi)))
             .map(|&phi| (self.homes[phi], self.find(self.shader.src(phi, edge))))
             .collect();
         moves.retain(|&(to, from)| to != from && !(merges && from == Operand::None && !self.program.is_vector(to)));
