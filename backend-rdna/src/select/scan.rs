@@ -38,7 +38,9 @@ impl Selector<'_> {
         if is_full {
             self.emit(v_mov_b32, total, &[x]);
         } else {
-            let x = self.gather(&[x], Bank::Vector);
+            // The copy is never spilled. Reloading it with every lane active would overwrite what waiting lanes hold.
+            let x = self.fresh_copy(&[x], Bank::Vector);
+            self.program.set_life(x, Life::Brief);
             self.mask_op(Mask::OrSaveExec, active, &[TRUE]);
             self.emit(v_cndmask_b32, total, &[scan.identity, x, active]);
         }
