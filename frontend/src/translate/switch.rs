@@ -90,8 +90,9 @@ impl<'b> Translator<'b> {
 
     fn successors(&self, label: Id) -> Result<Vec<Id>> {
         let (end, merge) = self.module.block(label).map(|block| (block.terminator, block.merge))?;
-        // Nothing in an inner switch can go on to one of our cases. Looking there would make nesting quadratic.
-        if let Some(merge) = merge.filter(|_| end.is(Spv::Switch)) {
+        // Only its merge can take an inner switch or loop on to one of our cases. Looking inside would make nesting
+        // quadratic, and would miss a loop that is left only by way of a switch.
+        if let Some(merge) = merge.filter(|merge| end.is(Spv::Switch) || merge.is(Spv::LoopMerge)) {
             return Ok(vec![merge.word(0)?]);
         }
         Ok(match end.op()? {
