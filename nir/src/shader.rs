@@ -323,7 +323,7 @@ impl Shader {
     /// Resolves every operand of `value`.
     #[inline(always)]
     pub fn resolve_srcs(&mut self, value: Value) {
-        if self.srcs(value).iter().any(|&src| matches!(self.op(src), Op::Mov | Op::Vec)) {
+        if self.srcs(value).iter().any(|&src| self.op(src).is_copy()) {
             self.resolve_copied_srcs(value);
         }
     }

@@ -1,21 +1,32 @@
 //! Removes everything that no side effect depends on: values, copies and whole constructs.
+//!
+//! One walk from the end meets each instruction after its users. What looks dead is set aside, since a loop's back
+//! edge or a construct that turns out to matter may yet need it.
 
 use cranelift_entity::EntityRef;
 use rdnac_nir::analysis::Uses;
 use rdnac_nir::op::Props;
-use rdnac_nir::{Op, Shader, Src, Value};
+use rdnac_nir::{Op, Shader, Value};
 
-/// What else an instruction needs, besides its operands. Value 0, which is always live, stands for nothing.
+/// What an instruction that was set aside would need, besides its operands. Value 0 stands for nothing.
 #[derive(Clone, Copy, Default)]
 struct Needs {
-    /// The construct around it. For a phi or a closing marker, the construct that it belongs to.
+    /// The marker that ends the construct around it. For a phi, the marker before it.
     construct: Value,
-    /// A construct needs its closing markers and its breaks, which are chained through this.
+    /// An end marker needs its opening marker, and that needs its `else` or its breaks, which are chained through this.
     next_part: Value,
-    /// It is live already, or as an instruction outside the body it needs no visit.
-    is_live: bool,
-    /// Known not to be a `mov` or a `vec`, which spares looking at it.
-    is_original: bool,
+    is_aside: bool,
+}
+
+struct Walk<'a> {
+    shader: &'a mut Shader,
+    uses: &'a mut Uses,
+    needs: Vec<Needs>,
+    pending: Vec<Value>,
+    /// The phis that have been passed, and wait for their marker.
+    phis: Vec<Value>,
+    /// The end marker and any `else` of each construct around the current point.
+    open: Vec<(Value, Option<Value>)>,
 }
 
 pub fn remove_dead_code(shader: &mut Shader) {
@@ -24,61 +35,107 @@ pub fn remove_dead_code(shader: &mut Shader) {
 
 /// Also counts the uses that remain, and says whether an `if` went, which may simplify the constructs around it.
 pub(crate) fn remove_dead_code_and_count(shader: &mut Shader, uses: &mut Uses) -> bool {
-    let (mut needs, mut pending) = needs_and_roots(shader);
     uses.clear(shader);
-    while let Some(value) = pending.pop() {
-        let may_be_copy =
-            |src: &Src| !needs[src.value().index()].is_original && matches!(shader.op(*src), Op::Mov | Op::Vec);
-        if shader.srcs(value).iter().any(may_be_copy) {
-            shader.resolve_srcs(value);
-        }
-        let Needs { construct, next_part, .. } = needs[value.index()];
-        let mut need = |needed: Value| {
-            if !std::mem::replace(&mut needs[needed.index()].is_live, true) {
-                pending.push(needed);
-            }
-        };
-        if construct != Value::default() || next_part != Value::default() {
-            need(construct);
-            need(next_part);
-        }
-        uses.count(shader, value, need);
+    let (mut body, needs) = (std::mem::take(&mut shader.body), vec![Needs::default(); shader.value_count()]);
+    let mut walk = Walk { shader, uses, needs, pending: vec![], phis: vec![], open: vec![] };
+    let mut end = body.len();
+    while let Some(marker) = walk.straight_code(&body[..end]) {
+        walk.marker(body[marker]);
+        end = marker;
     }
 
-    let (mut body, mut lost_if) = (std::mem::take(&mut shader.body), false);
+    let (needs, mut lost_if) = (walk.needs, false);
     body.retain(|&value| {
-        let is_live = needs[value.index()].is_live;
-        lost_if |= !is_live && shader[value].op == Op::If;
-        is_live
+        let is_dead = needs[value.index()].is_aside;
+        lost_if |= is_dead && shader[value].op == Op::If;
+        !is_dead
     });
     shader.body = body;
     lost_if
 }
 
-fn needs_and_roots(shader: &Shader) -> (Vec<Needs>, Vec<Value>) {
-    let mut needs = vec![Needs { is_live: true, ..Needs::default() }; shader.value_count()];
-    let (mut roots, mut open) = (Vec::with_capacity(shader.body.len()), vec![]);
-    let (mut current, mut last_marker) = (Value::default(), Value::default());
-    for (value, instr) in shader.iter() {
-        let mut own = Needs { construct: if instr.op == Op::Phi { last_marker } else { current }, ..Needs::default() };
-        if !instr.op.is(Props::CONTROL) {
-            (own.is_live, own.is_original) = (instr.has_side_effects(), !matches!(instr.op, Op::Mov | Op::Vec));
-        } else if matches!(instr.op, Op::If | Op::Loop | Op::Block) {
-            open.push(std::mem::replace(&mut current, value));
-            last_marker = value;
-        } else {
-            let owner = if instr.op == Op::Break { instr.break_target() } else { current };
-            own.next_part = std::mem::replace(&mut needs[owner.index()].next_part, value);
-            // Without a way out, a loop or block decides what can be reached.
-            own.is_live = matches!(instr.op, Op::EndLoop | Op::EndBlock) && own.next_part == Value::default();
-            if !matches!(instr.op, Op::Else | Op::Break) {
-                last_marker = std::mem::replace(&mut current, open.pop().expect("markers nest"));
+impl Walk<'_> {
+    fn construct(&self) -> Value {
+        self.open.last().map_or(Value::default(), |&(end, _)| end)
+    }
+
+    /// Walks back to the last marker, and returns its position.
+    fn straight_code(&mut self, body: &[Value]) -> Option<usize> {
+        let (construct, mut keeps_any) = (self.construct(), false);
+        let (shader, uses, needs) = (&mut *self.shader, &mut *self.uses, &mut self.needs[..]);
+        let marker = body.iter().rposition(|&value| {
+            let instr = &shader[value];
+            if instr.op.is(Props::CONTROL) {
+                return true;
+            }
+            if instr.op == Op::Phi {
+                self.phis.push(value);
+            } else if uses[value].count() > 0 || instr.has_side_effects() {
+                shader.resolve_srcs(value);
+                uses.count(shader, value);
+                keeps_any = true;
+            } else {
+                needs[value.index()] = Needs { construct, next_part: Value::default(), is_aside: true };
+            }
+            false
+        });
+        if keeps_any {
+            self.keep(construct);
+        }
+        marker
+    }
+
+    fn marker(&mut self, marker: Value) {
+        let (instr, construct) = (self.shader[marker], self.construct());
+        self.set_aside(marker, construct);
+        while let Some(phi) = self.phis.pop() {
+            self.set_aside(phi, marker);
+            if self.uses[phi].count() > 0 {
+                self.keep(phi);
             }
         }
-        if own.is_live {
-            roots.push(value);
+        match instr.op {
+            Op::EndIf | Op::EndLoop | Op::EndBlock => self.open.push((marker, None)),
+            Op::Else => self.open.last_mut().expect("markers nest").1 = Some(marker),
+            Op::Break => self.add_part(instr.break_target(), marker),
+            _ => {
+                let (end, otherwise) = self.open.pop().expect("markers nest");
+                otherwise.into_iter().for_each(|otherwise| self.add_part(marker, otherwise));
+                self.needs[end.index()].next_part = marker;
+                // Without a way out, a loop or block decides what can be reached.
+                if !self.needs[end.index()].is_aside || self.needs[marker.index()].next_part == Value::default() {
+                    self.keep(marker);
+                }
+            }
         }
-        needs[value.index()] = own;
     }
-    (needs, roots)
+
+    fn set_aside(&mut self, value: Value, construct: Value) {
+        let needs = &mut self.needs[value.index()];
+        (needs.construct, needs.is_aside) = (construct, true);
+    }
+
+    fn add_part(&mut self, owner: Value, part: Value) {
+        self.needs[part.index()].next_part = std::mem::replace(&mut self.needs[owner.index()].next_part, part);
+    }
+
+    /// Takes back an instruction if it was set aside, and all that it needs.
+    fn keep(&mut self, value: Value) {
+        let take_back = |value: Value, needs: &mut [Needs], pending: &mut Vec<Value>| {
+            if std::mem::take(&mut needs[value.index()].is_aside) {
+                pending.push(value);
+            }
+        };
+        take_back(value, &mut self.needs, &mut self.pending);
+        while let Some(value) = self.pending.pop() {
+            self.shader.resolve_srcs(value);
+            self.uses.count(self.shader, value);
+            let Needs { construct, next_part, .. } = self.needs[value.index()];
+            take_back(construct, &mut self.needs, &mut self.pending);
+            take_back(next_part, &mut self.needs, &mut self.pending);
+            for src in self.shader.srcs(value) {
+                take_back(src.value(), &mut self.needs, &mut self.pending);
+            }
+        }
+    }
 }

@@ -42,7 +42,7 @@ pub fn reassociate(shader: &mut Shader, uses: &Uses, divergence: &Divergence) {
         }
 
         let continues = |term: &Src| {
-            shader.op(*term) == instr.op && uses[term.value()].count == 1 && may_regroup(&shader[term.value()])
+            shader.op(*term) == instr.op && uses[term.value()].count() == 1 && may_regroup(&shader[term.value()])
         };
         let [a, b] = [0, 1].map(|i| shader.src(root, i));
         if !continues(&a) && !continues(&b) {

@@ -52,7 +52,7 @@ pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<
             return false;
         }
         if images::is_image_op(instr.op) {
-            images::lower(b, &descriptors, value, uses[value].lanes, narrowed.contains(value));
+            images::lower(b, &descriptors, value, uses[value].lanes(), narrowed.contains(value));
             return instr.lanes > 0;
         }
         let replacement = descriptors.lower(b, value).or_else(|| match (instr.op, launch.stage) {

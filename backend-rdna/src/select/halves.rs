@@ -117,7 +117,7 @@ impl Selector<'_> {
     }
 
     fn is_mixable(&self, src: Src) -> bool {
-        self.mixable.contains(src.value()) && self.uses[src.value()].count <= MAX_MIXED_USES
+        self.mixable.contains(src.value()) && self.uses[src.value()].count() <= MAX_MIXED_USES
     }
 
     pub(super) fn mix(&mut self, op: Op, def: Operand, srcs: &[Src]) -> bool {

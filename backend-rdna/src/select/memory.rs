@@ -135,7 +135,7 @@ impl Selector<'_> {
 
     /// An atomic's result and data. The old value comes back at the start of the data's registers.
     pub(super) fn atomic_data(&mut self, value: Value, words: &[Operand]) -> (Operand, Operand) {
-        if self.uses[value].count == 0 {
+        if self.uses[value].count() == 0 {
             return (Operand::None, self.gather(words, Bank::Vector));
         }
         let data = self.fresh_copy(words, Bank::Vector);
@@ -249,7 +249,7 @@ impl Selector<'_> {
         let (offset, base) = self.offsets(value, MAX_SHARED_OFFSET, true);
         let address = self.gather(&[if offset == Operand::None { Operand::Const(0) } else { offset }], Bank::Vector);
         if instr.op == Op::SharedAtomic {
-            let returns = self.uses[value].count > 0;
+            let returns = self.uses[value].count() > 0;
             let [data, compare] = [DATA, COMPARE].map(|i| match &self.atomic_operand(value, i)[..] {
                 [] => Operand::None,
                 words => self.gather(words, Bank::Vector),

@@ -106,7 +106,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn is_used_once(&self, src: Src) -> bool {
-        self.uses[src.value()].count == 1
+        self.uses[src.value()].count() == 1
     }
 
     /// A float operand, with any negation and absolute value as modifiers.

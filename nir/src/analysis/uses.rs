@@ -20,18 +20,45 @@ bitflags::bitflags! {
     }
 }
 
+/// One word, so that recording a use is one addition and one `or`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
-#[repr(align(8))]
-pub struct UseSummary {
-    pub count: u32,
-    pub kinds: UseKinds,
-    /// A bit for each byte, from the lowest to the last that can affect a user's result.
-    pub bytes: u8,
-    /// A bit for each lane that is read.
-    pub lanes: u16,
-}
+pub struct UseSummary(u64);
 
-const UNUSED: UseSummary = UseSummary { count: 0, kinds: UseKinds::empty(), bytes: 0, lanes: 0 };
+const UNUSED: UseSummary = UseSummary(0);
+
+impl UseSummary {
+    #[inline]
+    fn of_one(kind: UseKinds, bytes: u8, lanes: u16) -> UseSummary {
+        UseSummary(1 | u64::from(kind.bits()) << 32 | u64::from(bytes) << 40 | u64::from(lanes) << 48)
+    }
+
+    #[inline]
+    fn join(&mut self, other: UseSummary) {
+        self.0 = (self.0 + u64::from(other.count())) | other.0 >> 32 << 32;
+    }
+
+    #[inline]
+    pub fn count(self) -> u32 {
+        self.0 as u32
+    }
+
+    #[inline]
+    pub fn kinds(self) -> UseKinds {
+        UseKinds::from_bits_retain((self.0 >> 32) as u8)
+    }
+
+    /// A bit for each byte, from the lowest to the last that can affect a user's result.
+    #[inline]
+    pub fn bytes(self) -> u8 {
+        (self.0 >> 40) as u8
+    }
+
+    /// A bit for each lane that is read.
+    #[inline]
+    pub fn lanes(self) -> u16 {
+        (self.0 >> 48) as u16
+    }
+}
 
 /// For each opcode: how it uses its operands, and whether it may ignore some of their bits.
 static USERS: [(UseKinds, bool); Op::ALL.len()] = {
@@ -64,7 +91,7 @@ impl Uses {
     pub fn new(shader: &Shader) -> Uses {
         let mut uses = Uses::default();
         uses.clear(shader);
-        shader.body.iter().for_each(|&user| uses.count(shader, user, |_| {}));
+        shader.body.iter().for_each(|&user| uses.count(shader, user));
         uses
     }
 
@@ -77,23 +104,18 @@ impl Uses {
     #[inline]
     pub fn add(&mut self, shader: &Shader, user: Value) {
         self.reach(shader.value_count());
-        self.count(shader, user, |_| {});
+        self.count(shader, user);
     }
 
-    /// The same for operands that existed at the last [`clear`](Self::clear). `found` hears of each that had no use.
+    /// The same for operands that existed at the last [`clear`](Self::clear).
     #[inline(always)]
-    pub fn count(&mut self, shader: &Shader, user: Value, mut found: impl FnMut(Value)) {
+    pub fn count(&mut self, shader: &Shader, user: Value) {
         let (op, srcs) = (shader[user].op, shader.srcs(user));
         let (kind, ignores_bits) = USERS[op as usize];
         for (i, &src) in srcs.iter().enumerate() {
-            let summary = &mut self.0[src.value().index()];
-            summary.count += 1;
-            summary.kinds |= kind;
-            summary.lanes |= if src.lanes() == 1 { 1 << src.swizzle(0) } else { lanes_of_vector(src) };
-            summary.bytes |= if ignores_bits { bytes_read(shader, op, srcs, i) } else { u8::MAX };
-            if summary.count == 1 {
-                found(src.value());
-            }
+            let lanes = if src.lanes() == 1 { 1 << src.swizzle(0) } else { lanes_of_vector(src) };
+            let bytes = if ignores_bits { bytes_read(shader, op, srcs, i) } else { u8::MAX };
+            self.0[src.value().index()].join(UseSummary::of_one(kind, bytes, lanes));
         }
     }
 
@@ -107,19 +129,17 @@ impl Uses {
     /// Forgets one use, and says whether it was the last. The other facts can only be too cautious afterwards.
     #[inline]
     pub fn remove(&mut self, value: Value) -> bool {
-        let Some(UseSummary { count, .. }) = self.0.get_mut(value.index()) else { return false };
-        std::mem::replace(count, count.saturating_sub(1)) == 1
+        let Some(summary) = self.0.get_mut(value.index()).filter(|summary| summary.count() > 0) else { return false };
+        summary.0 -= 1;
+        summary.count() == 0
     }
 
     /// Gives `to` the uses of `from`.
     #[inline]
     pub fn inherit(&mut self, from: Value, to: Value) {
         self.reach(to.index() + 1);
-        let (from, to) = (self[from], &mut self.0[to.index()]);
-        to.count += from.count;
-        to.kinds |= from.kinds;
-        to.lanes |= from.lanes;
-        to.bytes |= from.bytes;
+        let from = self[from];
+        self.0[to.index()].join(from);
     }
 }
 

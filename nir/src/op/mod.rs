@@ -85,7 +85,22 @@ impl OpInfo {
 impl Op {
     #[inline]
     pub fn is(self, props: Props) -> bool {
-        self.info().props.intersects(props)
+        // Every pass asks this of every instruction, so it gets a table of its own.
+        static PROPS: [Props; Op::ALL.len()] = {
+            let (mut all, mut i) = ([Props::empty(); Op::ALL.len()], 0);
+            while i < all.len() {
+                all[i] = Op::ALL[i].info().props;
+                i += 1;
+            }
+            all
+        };
+        PROPS[self as usize].intersects(props)
+    }
+
+    /// Whether it only passes on lanes of other values, so that users can look through it.
+    #[inline]
+    pub fn is_copy(self) -> bool {
+        matches!(self, Op::Mov | Op::Vec)
     }
 
     pub fn name(self) -> &'static str {

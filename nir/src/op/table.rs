@@ -30,7 +30,7 @@ macro_rules! opcodes {
         #[repr(u8)]
         pub enum Op { $($alu,)* $($($reduction,)*)* $($(#[$doc])* $other,)* }
 
-        static TABLE: &[OpInfo] = &[
+        static TABLE: [OpInfo; Op::ALL.len()] = [
             $(OpInfo {
                 name: $alu_name,
                 props: Props::ALU.union(Props::PURE)$($(.union(Props::$alu_prop))*)?,

@@ -46,23 +46,23 @@ pub fn answer(condition: Condition, shader: &Shader, uses: &Uses, src: Src, kind
 pub fn holds_of_uses(condition: Condition, uses: &Uses, src: Src) -> bool {
     // A value that a rewrite has only just built has no users yet. It will get one, of an unknown kind.
     let uses = uses[src.value()];
-    let only = |kinds: UseKinds| uses.count > 0 && kinds.contains(uses.kinds);
+    let only = |kinds: UseKinds| uses.count() > 0 && kinds.contains(uses.kinds());
     match condition {
-        IsUsedOnce => uses.count <= 1,
-        HasMultipleUses => uses.count > 1,
-        IsUsedByIf => uses.kinds.contains(UseKinds::IF),
-        IsNotUsedByIf => !uses.kinds.contains(UseKinds::IF),
+        IsUsedOnce => uses.count() <= 1,
+        HasMultipleUses => uses.count() > 1,
+        IsUsedByIf => uses.kinds().contains(UseKinds::IF),
+        IsNotUsedByIf => !uses.kinds().contains(UseKinds::IF),
         IsOnlyUsedByIf => only(UseKinds::IF),
         IsOnlyUsedByFadd => only(UseKinds::FADD),
         IsOnlyUsedByIadd => only(UseKinds::IADD),
         IsOnlyUsedByIand => only(UseKinds::IAND),
         IsOnlyUsedByIor => only(UseKinds::IOR),
         IsOnlyUsedAsFloat => only(UseKinds::FLOAT),
-        IsUsedAsNonFloat => !UseKinds::FLOAT.contains(uses.kinds),
+        IsUsedAsNonFloat => !UseKinds::FLOAT.contains(uses.kinds()),
         IsUsedByNonFsat => !only(UseKinds::FSAT),
-        OnlyLower8BitsUsed => uses.count > 0 && uses.bytes <= 0b1,
-        OnlyLower16BitsUsed => uses.count > 0 && uses.bytes <= 0b11,
-        XzComponentsUnused => uses.count > 0 && uses.lanes & 0b101 == 0,
+        OnlyLower8BitsUsed => uses.count() > 0 && uses.bytes() <= 0b1,
+        OnlyLower16BitsUsed => uses.count() > 0 && uses.bytes() <= 0b11,
+        XzComponentsUnused => uses.count() > 0 && uses.lanes() & 0b101 == 0,
         IsUsedByNonLdcNv => true,
         _ => unreachable!("{condition} is not about uses"),
     }

@@ -106,7 +106,7 @@ pub fn vectorize_memory(shader: &mut Shader, uses: &Uses, divergence: &Divergenc
                 groups.len() - 1
             });
             let lanes =
-                (0..instr.lanes().max(data.lanes())).filter(|lane| writes || uses[value].lanes >> lane & 1 != 0);
+                (0..instr.lanes().max(data.lanes())).filter(|lane| writes || uses[value].lanes() >> lane & 1 != 0);
             groups[index].words.extend(lanes.map(|lane| Word {
                 base: instr.base().wrapping_add(4 * lane as u32),
                 at,

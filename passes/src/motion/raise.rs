@@ -55,8 +55,9 @@ pub fn raise(shader: &mut Shader, divergence: &Divergence, sunk: &EntitySet<Valu
             } else {
                 words(shader, divergence, value)
             };
-            for freed in
-                operands().filter(|&operand| uses[operand].count == 1).map(|operand| words(shader, divergence, operand))
+            for freed in operands()
+                .filter(|&operand| uses[operand].count() == 1)
+                .map(|operand| words(shader, divergence, operand))
             {
                 growth = [0, 1].map(|bank| growth[bank] - freed[bank]);
             }

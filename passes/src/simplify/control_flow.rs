@@ -1,7 +1,6 @@
 //! The sweep over the body, which also removes branches: constant ones, unreachable ones, and cheap ones.
 
 use super::Simplifier;
-use crate::engine::RuleError;
 use rdnac_nir::analysis::Structure;
 use rdnac_nir::{Instr, Op, Src, Value};
 use smallvec::SmallVec;
@@ -36,7 +35,7 @@ struct Walk {
 }
 
 impl Simplifier<'_> {
-    pub(super) fn sweep(&mut self) -> Result<(), RuleError> {
+    pub(super) fn sweep(&mut self) {
         self.table.leave(0);
         self.all_demoted = false;
         let (structure, length) = (Structure::new(self.shader), self.shader.body.len());
@@ -45,15 +44,15 @@ impl Simplifier<'_> {
         loop {
             let Some(at) = walk.todo.next().filter(|_| walk.reachable) else {
                 match walk.open.pop() {
-                    Some(top) if self.shader[top.marker].op == Op::If => self.end_arm(&mut walk, top)?,
-                    Some(top) => self.end_region(&mut walk, top)?,
-                    None => return Ok(()),
+                    Some(top) if self.shader[top.marker].op == Op::If => self.end_arm(&mut walk, top),
+                    Some(top) => self.end_region(&mut walk, top),
+                    None => return,
                 }
                 continue;
             };
             let value = walk.old[at];
             match self.shader[value].op {
-                Op::If | Op::Loop | Op::Block => self.begin(&mut walk, at)?,
+                Op::If | Op::Loop | Op::Block => self.begin(&mut walk, at),
                 Op::Break => {
                     let instr = &mut self.shader[value];
                     let target = walk.open.iter_mut().rfind(|open| open.marker == instr.break_target());
@@ -65,7 +64,7 @@ impl Simplifier<'_> {
                 Op::StoreOutput | Op::StoreSsbo | Op::StoreGlobal | Op::ImageStore | Op::DemoteIf
                     if self.all_demoted => {}
                 op => {
-                    self.visit(value)?;
+                    self.visit(value);
                     self.all_demoted |= op == Op::DemoteIf
                         && walk.open.iter().all(|open| open.is_dissolved)
                         && self.shader.as_u32(self.shader.src(value, 0)) == Some(1);
@@ -74,7 +73,7 @@ impl Simplifier<'_> {
         }
     }
 
-    fn begin(&mut self, walk: &mut Walk, at: usize) -> Result<(), RuleError> {
+    fn begin(&mut self, walk: &mut Walk, at: usize) {
         let marker = walk.old[at];
         let op = self.shader[marker].op;
         let end = walk.structure.partner(if op == Op::If { walk.structure.partner(at) } else { at });
@@ -95,7 +94,7 @@ impl Simplifier<'_> {
             if swaps {
                 std::mem::swap(&mut contents, &mut otherwise);
                 edge = 1;
-                self.shader.srcs_mut(marker)[0] = self.build(Instr::new(Op::Inot, 1, 1), &[condition], None)?;
+                self.shader.srcs_mut(marker)[0] = self.build(Instr::new(Op::Inot, 1, 1), &[condition], None);
             }
             next_arm = (!is_dissolved).then_some(otherwise);
         }
@@ -120,7 +119,6 @@ impl Simplifier<'_> {
             is_dissolved,
         });
         walk.todo = contents;
-        Ok(())
     }
 
     fn push_marker(&mut self, op: Op) {
@@ -128,7 +126,7 @@ impl Simplifier<'_> {
         self.shader.body.push(marker);
     }
 
-    fn end_arm(&mut self, walk: &mut Walk, mut top: Open) -> Result<(), RuleError> {
+    fn end_arm(&mut self, walk: &mut Walk, mut top: Open) {
         top.edges.extend(walk.reachable.then_some(top.edge));
         if !top.is_dissolved {
             self.table.leave(top.scope);
@@ -142,7 +140,7 @@ impl Simplifier<'_> {
             top.edge ^= 1;
             (walk.todo, walk.reachable) = (arm, true);
             walk.open.push(top);
-            return Ok(());
+            return;
         }
         let phis = self.leave(walk, &top);
         let phis = &walk.old[phis];
@@ -150,15 +148,14 @@ impl Simplifier<'_> {
             if top.edges.len() == 2 && self.is_worth_flattening(top.placed, 1) {
                 return self.flatten(top.placed, &top.edges, phis);
             }
-            if top.edges.len() == 2 && phis.is_empty() && self.join_ifs(top.placed, walk.last_if)? {
+            if top.edges.len() == 2 && phis.is_empty() && self.join_ifs(top.placed, walk.last_if) {
                 walk.last_if = 0;
-                return Ok(());
+                return;
             }
             self.push_marker(Op::EndIf);
             walk.last_if = top.placed;
         }
         self.merge(phis, &top.edges);
-        Ok(())
     }
 
     /// Continues after a construct, and returns where its phis are.
@@ -168,7 +165,7 @@ impl Simplifier<'_> {
         top.rest.start..top.rest.start + count
     }
 
-    fn end_region(&mut self, walk: &mut Walk, top: Open) -> Result<(), RuleError> {
+    fn end_region(&mut self, walk: &mut Walk, top: Open) {
         self.table.leave(top.scope);
         let repeats = walk.reachable;
         if self.shader[top.marker].op == Op::Loop {
@@ -198,7 +195,6 @@ impl Simplifier<'_> {
         }
         let phis = self.leave(walk, &top);
         self.merge(&walk.old[phis], &top.edges);
-        Ok(())
     }
 
     /// Keeps the operands of the edges that remain, and drops phis that choose nothing or repeat another.

@@ -1,7 +1,6 @@
 //! Turns cheap branches into selects. Each function looks at a construct whose contents end the new body.
 
 use super::Simplifier;
-use crate::engine::RuleError;
 use rdnac_nir::analysis::UseKinds;
 use rdnac_nir::op::Props;
 use rdnac_nir::op::index::memory;
@@ -38,14 +37,14 @@ impl Simplifier<'_> {
         self.shader.src(marker, 0).get().is_some_and(|condition| {
             let uses = self.uses[condition.value()];
             matches!(self.shader.op(condition), Op::Flt | Op::Fge)
-                && uses.count > 1
-                && uses.kinds.contains(UseKinds::IF)
+                && uses.count() > 1
+                && uses.kinds().contains(UseKinds::IF)
         })
     }
 
     /// Turns `if a { cheap code; if b { … } }` into one `if`, and says whether it did. `inner` is where the last one
     /// that was closed begins.
-    pub(super) fn join_ifs(&mut self, placed: usize, inner: usize) -> Result<bool, RuleError> {
+    pub(super) fn join_ifs(&mut self, placed: usize, inner: usize) -> bool {
         let (body, op) = (&self.shader.body, |value: Value| self.shader[value].op);
         let ends_together =
             body[placed..].last_chunk().is_some_and(|tail| tail.map(op) == [Op::Else, Op::EndIf, Op::Else]);
@@ -59,20 +58,20 @@ impl Simplifier<'_> {
                 .try_fold(MAX_COST_BETWEEN_IFS, |left, value| left.checked_sub(cost(value)?))
                 .is_none()
         {
-            return Ok(false);
+            return false;
         }
         let old = self.shader.body.split_off(placed);
         let (outer, joined) = old[..old.len() - 1].split_at(inner - placed);
         for &value in &outer[1..] {
             if self.shader[value].op != Op::Undef {
-                self.visit(value)?;
+                self.visit(value);
             }
         }
         let conditions = [outer[0], joined[0]].map(|marker| self.shader.src(marker, 0));
-        self.shader.srcs_mut(joined[0])[0] = self.build(Instr::new(Op::Iand, 1, 1), &conditions, None)?;
+        self.shader.srcs_mut(joined[0])[0] = self.build(Instr::new(Op::Iand, 1, 1), &conditions, None);
         self.shader.body.extend(joined);
         self.needs_another_sweep = true;
-        Ok(true)
+        true
     }
 
     fn may_speculate(&self) -> bool {
@@ -80,20 +79,20 @@ impl Simplifier<'_> {
     }
 
     /// `edges` holds the operand of the phis that each arm selects.
-    pub(super) fn flatten(&mut self, placed: usize, edges: &[u32], phis: &[Value]) -> Result<(), RuleError> {
+    pub(super) fn flatten(&mut self, placed: usize, edges: &[u32], phis: &[Value]) {
         let marker = self.shader.body[placed];
         let taken = self.shader.src(marker, 0);
         let mut condition = taken;
         for value in self.shader.body.split_off(placed).into_iter().skip(1) {
             match self.shader[value].op {
-                Op::Else => condition = self.build(Instr::new(Op::Inot, 1, 1), &[taken], None)?,
+                Op::Else => condition = self.build(Instr::new(Op::Inot, 1, 1), &[taken], None),
                 Op::DemoteIf => {
-                    let both = self.build(Instr::new(Op::Iand, 1, 1), &[condition, self.shader.src(value, 0)], None)?;
+                    let both = self.build(Instr::new(Op::Iand, 1, 1), &[condition, self.shader.src(value, 0)], None);
                     self.shader.set_srcs(value, &[both]);
                     self.shader.body.push(value);
                 }
                 Op::Undef => {}
-                _ => self.visit(value)?,
+                _ => self.visit(value),
             }
         }
         self.select_edges(&[marker], edges, phis)
@@ -111,20 +110,20 @@ impl Simplifier<'_> {
         }
     }
 
-    pub(super) fn flatten_exits(&mut self, placed: usize, edges: &[u32], phis: &[Value]) -> Result<(), RuleError> {
+    pub(super) fn flatten_exits(&mut self, placed: usize, edges: &[u32], phis: &[Value]) {
         let mut exits = vec![];
         for value in self.shader.body.split_off(placed).into_iter().skip(1) {
             match self.shader[value].op {
                 Op::If => exits.push(value),
                 Op::Else | Op::EndIf | Op::Break | Op::Undef => {}
-                _ => self.visit(value)?,
+                _ => self.visit(value),
             }
         }
         self.select_edges(&exits, edges, phis)
     }
 
     /// Each phi takes the edge of the first `if` whose condition holds, or else the last edge.
-    fn select_edges(&mut self, ifs: &[Value], edges: &[u32], phis: &[Value]) -> Result<(), RuleError> {
+    fn select_edges(&mut self, ifs: &[Value], edges: &[u32], phis: &[Value]) {
         for &phi in phis {
             let operand = |shader: &Shader, i: usize| -> Src { shader.resolve(shader.src(phi, edges[i] as usize)) };
             let mut selected = operand(self.shader, ifs.len());
@@ -132,11 +131,10 @@ impl Simplifier<'_> {
                 let mut select = Instr::new(Op::Bcsel, self.shader[phi].bits, 1);
                 (select.line, select.flags) = (self.shader[marker].line, self.shader[phi].flags);
                 let srcs = [self.shader.src(marker, 0), operand(self.shader, i), selected];
-                selected = self.build(select, &srcs, (i == 0).then_some(phi))?;
+                selected = self.build(select, &srcs, (i == 0).then_some(phi));
             }
             self.shader.replace(phi, selected);
         }
-        Ok(())
     }
 }
 

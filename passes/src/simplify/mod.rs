@@ -18,7 +18,7 @@ use itertools::Itertools;
 use numbering::ValueTable;
 use rdnac_nir::analysis::Uses;
 use rdnac_nir::op::Props;
-use rdnac_nir::{Flags, Op, Progress, Shader, Src, Value};
+use rdnac_nir::{Flags, Instr, Op, Progress, Shader, Src, Value};
 use rdnac_rules::Phase;
 
 /// Sweeps after which a shader that has stopped shrinking is taken to be in a cycle.
@@ -44,6 +44,8 @@ struct Simplifier<'a> {
     /// Something changed that an instruction visited earlier depends on.
     needs_another_sweep: bool,
     chain: replace::Chain,
+    /// Set when rewriting one instruction does not end. No rule fires after that.
+    runaway: Option<RuleError>,
 }
 
 /// Runs one phase of rules to its fixed point.
@@ -70,13 +72,17 @@ pub fn simplify(shader: &mut Shader, rules: &Rules, phase: Phase, firings: &mut 
         all_demoted: false,
         needs_another_sweep: false,
         chain: Default::default(),
+        runaway: None,
     };
     let (mut smallest, mut idle_sweeps, mut idle_since) = (usize::MAX, 0, 0);
     for _ in 0..MAX_SWEEPS {
         let fired = simplifier.firings.rules.len();
         simplifier.heat.clear();
         simplifier.heat.resize(2 * simplifier.shader.value_count(), 0);
-        simplifier.sweep()?;
+        simplifier.sweep();
+        if let Some(error) = simplifier.runaway {
+            return Err(error);
+        }
         if !simplifier.prepare_next_sweep(reads_uses) {
             break;
         }
@@ -101,8 +107,8 @@ impl Simplifier<'_> {
         let lost_if = remove_dead_code_and_count(self.shader, &mut self.uses);
         let mut again = std::mem::take(&mut self.needs_another_sweep) || (lost_if && self.phase == Phase::Main);
         self.matcher.blocked.retain(|&(value, condition, src)| {
-            let is_live = self.uses[value].count > 0;
-            let is_freed = is_live && self.uses[src.value()].count > 0 && holds_of_uses(condition, &self.uses, src);
+            let is_live = self.uses[value].count() > 0;
+            let is_freed = is_live && self.uses[src.value()].count() > 0 && holds_of_uses(condition, &self.uses, src);
             if is_freed {
                 self.shader.set_progress(value, Progress::Blocked);
                 again = true;
@@ -119,36 +125,53 @@ impl Simplifier<'_> {
         )
     }
 
-    /// Simplifies an instruction that is not control flow. It ends up in the body, or as a copy of what replaces it.
-    fn visit(&mut self, value: Value) -> Result<(), RuleError> {
-        self.shader.resolve_srcs(value);
-        let instr = self.shader[value];
-        if matches!(instr.op, Op::Mov | Op::CloseLoop) {
-            self.shader[value].op = Op::Mov;
-            return Ok(());
+    #[inline(always)]
+    fn visit(&mut self, value: Value) {
+        let is_disturbed = |&src: &Src| self.shader.op(src).is_copy() | (self.heat_of(src) > 0);
+        let is_settled =
+            self.shader[value].progress == Progress::Settled && !self.shader.srcs(value).iter().any(is_disturbed);
+        if !is_settled && self.rework(value) {
+            return;
         }
-        let is_new = instr.progress == Progress::New;
-        let heat_of = |src: &Src| self.heat.get(src.value().index()).copied().unwrap_or(REACH);
-        let heat = if is_new { REACH + 1 } else { self.shader.srcs(value).iter().map(heat_of).fold(0, u8::max) };
-        if heat > 0 || instr.progress == Progress::Blocked {
-            let is_alu = instr.op.is(Props::ALU) || instr.op == Op::Vec;
-            if if is_alu { self.rewrite_alu(value)? } else { self.simplify_intrinsic(value) } {
-                return Ok(());
-            }
-            self.shader.set_progress(value, Progress::Settled);
-            if let Some(own) = self.heat.get_mut(value.index()).filter(|_| is_alu) {
-                *own = heat.saturating_sub(1);
-            }
-        }
-        if instr.is_pure()
+        if self.shader[value].is_pure()
             && self.numbers_values
-            && let Some(earlier) = self.table.find_or_insert(self.shader, value, is_new)
+            && let Some(earlier) = self.table.find_or_insert(self.shader, value)
         {
             self.merge_into(value, earlier);
         } else {
             self.shader.body.push(value);
         }
-        Ok(())
+    }
+
+    #[inline]
+    fn heat_of(&self, src: Src) -> u8 {
+        self.heat.get(src.value().index()).copied().unwrap_or(REACH)
+    }
+
+    /// Looks afresh at an instruction that is near a change, and says whether it is gone.
+    fn rework(&mut self, value: Value) -> bool {
+        self.shader.resolve_srcs(value);
+        let Instr { op, progress, .. } = self.shader[value];
+        if matches!(op, Op::Mov | Op::CloseLoop) {
+            self.shader[value].op = Op::Mov;
+            return true;
+        }
+        let heat = match progress {
+            Progress::New => REACH + 1,
+            _ => self.shader.srcs(value).iter().map(|&src| self.heat_of(src)).fold(0, u8::max),
+        };
+        if heat == 0 && progress == Progress::Settled {
+            return false;
+        }
+        let is_alu = op.is(Props::ALU) || op == Op::Vec;
+        if if is_alu { self.rewrite_alu(value) } else { self.simplify_intrinsic(value) } {
+            return true;
+        }
+        self.shader.set_progress(value, Progress::Settled);
+        if let Some(own) = self.heat.get_mut(value.index()).filter(|_| is_alu) {
+            *own = heat.saturating_sub(1);
+        }
+        false
     }
 
     fn merge_into(&mut self, value: Value, earlier: Value) {
@@ -176,7 +199,8 @@ impl Simplifier<'_> {
     }
 
     /// Folds an instruction or applies a rule to it, and says whether it did.
-    fn rewrite_alu(&mut self, value: Value) -> Result<bool, RuleError> {
+    #[inline]
+    fn rewrite_alu(&mut self, value: Value) -> bool {
         let mut ops = [Op::Const; 4];
         ops.iter_mut().zip(self.shader.srcs(value)).for_each(|(op, &src)| *op = self.shader.op(src));
         let is_undefined = ops.contains(&Op::Undef);
@@ -195,19 +219,17 @@ impl Simplifier<'_> {
             let lanes = instr.lanes();
             let constant = self.shader.constant(constant).splat(lanes);
             self.replace(value, constant);
-            return Ok(true);
+            return true;
         }
         if is_undefined
             && instr.op == Op::Bcsel
             && let Some(undefined) = (1..3).find(|&arm| self.shader.op(srcs[arm]) == Op::Undef)
         {
             self.replace(value, srcs[3 - undefined]);
-            return Ok(true);
+            return true;
         }
         let only_required = self.firings.limit.is_some_and(|limit| self.firings.rules.len() >= limit);
-        match self.matcher.find(self.shader, &self.uses, value, [ops[0], ops[1], ops[2]], only_required).cloned() {
-            Some(found) => self.apply(value, &found).map(|()| true),
-            None => Ok(false),
-        }
+        let found = self.matcher.find(self.shader, &self.uses, value, [ops[0], ops[1], ops[2]], only_required);
+        found.cloned().is_some_and(|found| self.apply(value, &found))
     }
 }

@@ -1,89 +1,98 @@
 //! Value numbering: finds an earlier instruction that computes the same thing and dominates this one.
 
-use cranelift_entity::EntityRef;
-use hashbrown::hash_table::{Entry, HashTable};
 use rdnac_nir::op::Props;
 use rdnac_nir::{Flags, Instr, Shader, Src, Value};
 use std::hash::{Hash, Hasher};
 
-/// Entries outlive a sweep, so an instruction that has not changed needs no hashing in the next.
+/// A hash table that is also a stack, so that leaving a scope only unlinks its entries.
 pub struct ValueTable {
-    entries: HashTable<(u32, Value)>,
-    /// The entries that dominate the current point, oldest first.
-    scope: Vec<Value>,
-    states: Vec<State>,
+    /// The instructions that dominate the current point, oldest first.
+    entries: Vec<Entry>,
+    /// The newest entry of each bucket. Their number is a power of two.
+    buckets: Vec<u32>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum State {
-    Absent,
-    Hidden,
-    Visible,
+struct Entry {
+    value: Value,
+    hash: u32,
+    /// The entry before it in its bucket.
+    older: u32,
 }
+
+const NO_ENTRY: u32 = u32::MAX;
 
 /// The first two operands, in an order that does not depend on how a commutative operation was written.
 #[inline]
 fn leading_srcs(instr: &Instr, srcs: &[Src]) -> (Src, Src) {
     let &[a, b, ..] = srcs else { return (srcs.first().copied().unwrap_or_default(), Src::NONE) };
     // Later rewrites follow the written order, which must then not depend on what else the shader computes.
-    let commutes = instr.op.is(Props::COMMUTATIVE) && !instr.flags.contains(Flags::INVARIANT);
-    if commutes && b < a { (b, a) } else { (a, b) }
+    let commutes = instr.op.is(Props::COMMUTATIVE) & !instr.flags.contains(Flags::INVARIANT);
+    std::hint::select_unpredictable(commutes & (b < a), (b, a), (a, b))
+}
+
+#[inline]
+fn hash(shader: &Shader, value: Value) -> u32 {
+    let (instr, srcs) = (&shader[value], shader.srcs(value));
+    let mut hasher = rustc_hash::FxHasher::default();
+    (instr.op as u32 ^ instr.imm[0] << 8 ^ instr.imm[1] << 20, leading_srcs(instr, srcs)).hash(&mut hasher);
+    srcs.iter().skip(2).for_each(|src| src.hash(&mut hasher));
+    hasher.finish() as u32
+}
+
+fn compute_the_same(shader: &Shader, a: Value, b: Value) -> bool {
+    let key = |value: Value| {
+        let (instr, srcs) = (&shader[value], shader.srcs(value));
+        let shape = (instr.op, instr.bits, instr.lanes, instr.flags & Flags::INVARIANT, instr.imm);
+        (shape, leading_srcs(instr, srcs), srcs.get(2..).unwrap_or_default())
+    };
+    key(a) == key(b)
 }
 
 impl ValueTable {
     pub fn new(capacity: usize) -> Self {
-        ValueTable { entries: HashTable::with_capacity(capacity), scope: Vec::with_capacity(capacity), states: vec![] }
+        ValueTable {
+            entries: Vec::with_capacity(capacity),
+            buckets: vec![NO_ENTRY; (4 * capacity).next_power_of_two()],
+        }
     }
 
     pub fn mark(&self) -> usize {
-        self.scope.len()
+        self.entries.len()
     }
 
-    /// Hides everything entered since `mark`.
+    /// Forgets everything entered since `mark`.
     pub fn leave(&mut self, mark: usize) {
-        for value in self.scope.drain(mark..) {
-            self.states[value.index()] = State::Hidden;
+        let mask = self.buckets.len() - 1;
+        self.entries.drain(mark..).rev().for_each(|entry| self.buckets[entry.hash as usize & mask] = entry.older);
+    }
+
+    #[inline(always)]
+    pub fn find_or_insert(&mut self, shader: &Shader, value: Value) -> Option<Value> {
+        let hash = hash(shader, value);
+        let mut next = self.buckets[hash as usize & (self.buckets.len() - 1)];
+        while let Some(entry) = self.entries.get(next as usize) {
+            if entry.hash == hash && compute_the_same(shader, entry.value, value) {
+                return Some(entry.value);
+            }
+            next = entry.older;
         }
+        if self.entries.len() == self.buckets.len() {
+            self.grow();
+        }
+        self.insert(value, hash);
+        None
     }
 
     #[inline]
-    pub fn find_or_insert(&mut self, shader: &Shader, value: Value, has_changed: bool) -> Option<Value> {
-        if self.states.len() <= value.index() {
-            self.states.resize(2 * shader.value_count(), State::Absent);
-        }
-        if (has_changed || self.states[value.index()] == State::Absent)
-            && let Some(earlier) = self.look_up(shader, value)
-        {
-            return Some(earlier);
-        }
-        self.states[value.index()] = State::Visible;
-        self.scope.push(value);
-        None
+    fn insert(&mut self, value: Value, hash: u32) {
+        let bucket = hash as usize & (self.buckets.len() - 1);
+        let older = std::mem::replace(&mut self.buckets[bucket], self.entries.len() as u32);
+        self.entries.push(Entry { value, hash, older });
     }
 
-    fn look_up(&mut self, shader: &Shader, value: Value) -> Option<Value> {
-        let (instr, srcs) = (&shader[value], shader.srcs(value));
-        let (leading, rest) = (leading_srcs(instr, srcs), srcs.get(2..).unwrap_or_default());
-        let shape = |instr: &Instr| (instr.op, instr.bits, instr.lanes, instr.flags & Flags::INVARIANT, instr.imm);
-        let is_same = |other: Value| {
-            shape(&shader[other]) == shape(instr)
-                && leading_srcs(instr, shader.srcs(other)) == leading
-                && shader.srcs(other).get(2..).unwrap_or_default() == rest
-        };
-        let mut hasher = rustc_hash::FxHasher::default();
-        (instr.op as u32 ^ instr.imm[0] << 8 ^ instr.imm[1] << 20, leading).hash(&mut hasher);
-        rest.iter().for_each(|src| src.hash(&mut hasher));
-        // The table takes its tag from the top bits and its bucket from the bottom ones.
-        let (hash, spread) = (hasher.finish() as u32, |hash: u32| u64::from(hash) << 32 | u64::from(hash));
-        match self.entries.entry(spread(hash), |entry| entry.0 == hash && is_same(entry.1), |entry| spread(entry.0)) {
-            Entry::Occupied(entry) if self.states[entry.get().1.index()] == State::Visible => {
-                return Some(entry.get().1);
-            }
-            Entry::Occupied(mut entry) => {
-                self.states[std::mem::replace(&mut entry.get_mut().1, value).index()] = State::Absent
-            }
-            Entry::Vacant(entry) => drop(entry.insert((hash, value))),
-        }
-        None
+    #[cold]
+    fn grow(&mut self) {
+        let old = std::mem::replace(self, ValueTable::new(self.entries.len()));
+        old.entries.into_iter().for_each(|entry| self.insert(entry.value, entry.hash));
     }
 }

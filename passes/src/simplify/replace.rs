@@ -1,7 +1,7 @@
 //! Builds a rule's replacement.
 
 use super::Simplifier;
-use crate::engine::{Match, RuleError};
+use crate::engine::Match;
 use rdnac_nir::op::{Bits, Props};
 use rdnac_nir::{Flags, Instr, Op, Src, Value};
 use rdnac_rules::Term;
@@ -38,24 +38,29 @@ impl Simplifier<'_> {
     }
 
     /// Creates an instruction and simplifies it. If it stands for `heir_of`, it takes over that value's uses.
-    pub(super) fn build(&mut self, instr: Instr, srcs: &[Src], heir_of: Option<Value>) -> Result<Src, RuleError> {
+    pub(super) fn build(&mut self, instr: Instr, srcs: &[Src], heir_of: Option<Value>) -> Src {
         let value = self.shader.add(instr, srcs);
         self.uses.add(self.shader, value);
         if let Some(old) = heir_of {
             self.uses.inherit(old, value);
         }
-        self.visit(value)?;
-        Ok(self.shader.resolve(self.shader.whole(value)))
+        self.visit(value);
+        self.shader.resolve(self.shader.whole(value))
     }
 
-    pub(super) fn apply(&mut self, value: Value, found: &Match) -> Result<(), RuleError> {
+    /// Says whether it did.
+    pub(super) fn apply(&mut self, value: Value, found: &Match) -> bool {
+        if self.runaway.is_some() {
+            return false;
+        }
         if self.chain.depth == 0 {
             self.chain.first_firing = self.firings.rules.len();
         }
         self.firings.rules.push(found.rule);
         self.chain.depth += 1;
         if self.chain.depth > MAX_DEPTH || self.firings.rules.len() - self.chain.first_firing > MAX_REWRITES {
-            return Err(self.cycle((self.chain.first_firing + self.firings.rules.len()) / 2));
+            self.runaway = Some(self.cycle((self.chain.first_firing + self.firings.rules.len()) / 2));
+            return false;
         }
         let (root, rule) = (self.shader[value], &self.rules.set.rules[found.rule as usize]);
         let first = usize::from(rule.replace.start);
@@ -79,7 +84,7 @@ impl Simplifier<'_> {
                         Instr::new(op, bits, lanes).with_flags(found.flags | Flags::from_bits_retain(flags));
                     instr.line = root.line;
                     let is_root = built.len() + 1 == nodes.len() && node.swizzle_lanes == 0;
-                    self.build(instr, &srcs, is_root.then_some(value))?
+                    self.build(instr, &srcs, is_root.then_some(value))
                 }
                 _ => self.shader.constant(node.literal(bits).unwrap_or(Bits::new(bits, 0))),
             };
@@ -92,6 +97,6 @@ impl Simplifier<'_> {
         self.release(value);
         self.shader.replace(value, result);
         self.chain.depth -= 1;
-        Ok(())
+        true
     }
 }
