@@ -4,7 +4,7 @@
 //! variants is two levels deep, and is stored as bit sets: the root selects a range of variants, and each operand
 //! masks it.
 
-use crate::{RuleSet, Term};
+use crate::{Phase, RuleSet, Telltale, Term};
 use rdnac_nir::Op;
 use std::borrow::Cow;
 
@@ -15,6 +15,7 @@ const OPERANDS: usize = 3;
 pub struct Variant {
     pub rule: u32,
     pub swaps: u8,
+    pub telltale: Telltale,
 }
 
 #[derive(Clone, Default)]
@@ -35,18 +36,18 @@ impl Index {
     pub(crate) fn new(set: &RuleSet) -> Index {
         let root = |variant: &Variant| {
             let rule = &set.rules[variant.rule as usize];
-            match set.nodes_of(rule)[usize::from(rule.search.end - 1)].term {
-                Term::Operation { op, mut operands, swap, .. } => {
-                    if swap & variant.swaps != 0 {
-                        operands.swap(0, 1);
-                    }
-                    (op, operands.map(|operand| set.nodes_of(rule).get(usize::from(operand))))
-                }
-                _ => unreachable!("a search is an operation"),
-            }
+            let (nodes, at) = (set.nodes_of(rule), usize::from(rule.search.end - 1));
+            let Term::Operation { op, .. } = nodes[at].term else { unreachable!("a search is an operation") };
+            let mut operands = nodes[at].operands(variant.swaps).map(|operand| &nodes[usize::from(operand)]);
+            (op, [(); OPERANDS].map(|()| operands.next()))
         };
         let orders = |(index, rule): (u32, &crate::Rule)| {
-            (0..1u16 << rule.swaps).map(move |swaps| Variant { rule: index, swaps: swaps as u8 })
+            let (nodes, at, is_scalar) =
+                (set.nodes_of(rule), usize::from(rule.search.end - 1), rule.phase != Phase::Vector);
+            (0..1u16 << rule.swaps).map(|swaps| swaps as u8).map(move |swaps| {
+                let telltale = if is_scalar { Telltale::new(nodes, &nodes[at], swaps) } else { Telltale::Nothing };
+                Variant { rule: index, swaps, telltale }
+            })
         };
         let mut variants: Vec<Variant> = (0..).zip(set.rules.iter()).flat_map(orders).collect();
         variants.sort_by_key(|variant| root(variant).0);
@@ -55,7 +56,7 @@ impl Index {
 
         let mut masks = vec![0; variants.len().div_ceil(64) * OPERANDS * Op::ALL.len()];
         for (i, variant) in variants.iter().enumerate() {
-            for (position, operand) in root(variant).1.iter().take(OPERANDS).enumerate() {
+            for (position, operand) in root(variant).1.iter().enumerate() {
                 let accepted = match operand.map(|node| &node.term) {
                     Some(Term::Operation { op, .. }) => std::slice::from_ref(op),
                     None | Some(Term::Variable { constant: false, .. }) => Op::ALL,
@@ -76,8 +77,8 @@ impl Index {
         root: Op,
         operands: [Op; OPERANDS],
         enabled: &[u64],
-        mut accepts: impl FnMut(Variant) -> bool,
-    ) -> Option<Variant> {
+        mut accepts: impl FnMut(&Variant) -> bool,
+    ) -> Option<&Variant> {
         let (mut next, end) = (self.roots[root as usize] as usize, self.roots[root as usize + 1] as usize);
         while next < end {
             let word = next / 64;
@@ -86,7 +87,7 @@ impl Index {
                 fits &= self.masks[mask_position(word, position, op)];
             }
             while fits != 0 {
-                let variant = self.variants[64 * word + fits.trailing_zeros() as usize];
+                let variant = &self.variants[64 * word + fits.trailing_zeros() as usize];
                 if accepts(variant) {
                     return Some(variant);
                 }

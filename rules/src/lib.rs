@@ -10,6 +10,7 @@ mod options;
 mod rule;
 mod set;
 mod syntax;
+mod telltale;
 mod widths;
 
 pub use condition::{Condition, Role};
@@ -18,3 +19,5 @@ pub use index::{Index, Variant};
 pub use options::TargetOptions;
 pub use rule::{MAX_CLASSES, MAX_VARIABLES, Node, Phase, Rule, Term, Width};
 pub use set::RuleSet;
+
+pub use telltale::Telltale;

@@ -81,6 +81,18 @@ impl Node {
         }
     }
 
+    /// The indices of its operands' nodes, in the order that a [`Variant`](crate::Variant) with these `swaps` wants.
+    pub fn operands(&self, swaps: u8) -> impl Iterator<Item = u16> + use<> {
+        let (mut operands, arity, swap) = match self.term {
+            Term::Operation { operands, arity, swap, .. } => (operands, arity, swap),
+            _ => Default::default(),
+        };
+        if swap & swaps != 0 {
+            operands.swap(0, 1);
+        }
+        operands.into_iter().take(arity.into())
+    }
+
     pub fn lanes(&self) -> impl Iterator<Item = usize> + Clone {
         self.swizzle[..self.swizzle_lanes.into()].iter().map(|&lane| lane.into())
     }

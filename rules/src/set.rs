@@ -110,7 +110,7 @@ impl RuleSet {
         format!(
             "{{
                 use rdnac_nir::op::{{Kind::*, Op::*}};
-                use rdnac_rules::{{Condition::*, Phase::*, Term::*, Width::*, *}};
+                use rdnac_rules::{{Condition::*, Phase::*, Telltale::*, Term::*, Width::*, *}};
                 use std::borrow::Cow::Borrowed;
                 RuleSet {{
                     rules: Borrowed(&{rules:?}),

@@ -61,12 +61,13 @@ impl<'a> Matcher<'a> {
     ) -> Option<&Match> {
         let (index, enabled) = (&self.rules.set.index, self.enabled);
         index.find(shader[value].op, operands, enabled, |variant| {
-            self.accepts(shader, uses, value, variant, only_required)
+            variant.telltale.holds(shader, value) && self.accepts(shader, uses, value, variant, only_required)
         })?;
         Some(&self.found)
     }
 
-    fn accepts(&mut self, shader: &Shader, uses: &Uses, value: Value, variant: Variant, only_required: bool) -> bool {
+    #[inline(never)]
+    fn accepts(&mut self, shader: &Shader, uses: &Uses, value: Value, variant: &Variant, only_required: bool) -> bool {
         let (set, root) = (&*self.rules.set, shader.whole(value));
         let rule = &set.rules[variant.rule as usize];
         let (nodes, found, conditions) = (set.nodes_of(rule), &mut self.found, &mut self.conditions);
