@@ -173,24 +173,12 @@ pub struct Instr {
     /// Index into [`Shader::lines`](crate::Shader::lines); 0 is unknown.
     pub line: u32,
     pub progress: Progress,
-    pub(crate) first_src: u32,
-    pub(crate) src_count: u16,
 }
 
 impl Instr {
     #[inline]
     pub fn new(op: Op, bits: u8, lanes: usize) -> Instr {
-        Instr {
-            op,
-            bits,
-            lanes: lanes as u8,
-            flags: Flags::empty(),
-            imm: [0; 4],
-            line: 0,
-            progress: Progress::New,
-            first_src: 0,
-            src_count: 0,
-        }
+        Instr { op, bits, lanes: lanes as u8, flags: Flags::empty(), imm: [0; 4], line: 0, progress: Progress::New }
     }
 
     /// An instruction without a result.

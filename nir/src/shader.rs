@@ -101,6 +101,46 @@ pub struct SourceLine {
     pub number: u32,
 }
 
+/// Nearly every instruction has at most this many operands.
+const FEW: usize = 3;
+
+/// An instruction in the arena.
+#[derive(Clone, Copy, Debug)]
+struct Slot {
+    instr: Instr,
+    /// Padded with [`Src::NONE`]. If there are more, they start at `first_long` in [`Shader::long_srcs`] instead.
+    few_srcs: [Src; FEW],
+    src_count: u32,
+    first_long: u32,
+}
+
+impl Slot {
+    #[inline]
+    fn new(instr: Instr) -> Slot {
+        Slot { instr, few_srcs: [Src::NONE; FEW], src_count: 0, first_long: 0 }
+    }
+
+    #[inline]
+    fn long_range(&self) -> std::ops::Range<usize> {
+        self.first_long as usize..(self.first_long + self.src_count) as usize
+    }
+
+    #[inline(always)]
+    fn set_srcs(&mut self, srcs: &[Src], long_srcs: &mut Vec<Src>) {
+        let had = std::mem::replace(&mut self.src_count, srcs.len() as u32);
+        self.instr.progress = Progress::New;
+        if srcs.len() <= FEW {
+            let src = |i: usize| srcs.get(i).copied().unwrap_or(Src::NONE);
+            self.few_srcs = [src(0), src(1), src(2)];
+        } else if self.src_count <= had {
+            long_srcs[self.long_range()].copy_from_slice(srcs);
+        } else {
+            self.first_long = long_srcs.len() as u32;
+            long_srcs.extend_from_slice(srcs);
+        }
+    }
+}
+
 /// One entry point, with every call inlined.
 ///
 /// [`body`](Shader::body) lists the instructions in program order. Control flow is structured, and written as
@@ -126,8 +166,9 @@ pub struct Shader {
     pub files: Vec<String>,
     /// Stands for the rules that each instruction's [`Progress`] is about.
     pub progress_key: u8,
-    instrs: PrimaryMap<Value, Instr>,
-    srcs: Vec<Src>,
+    slots: PrimaryMap<Value, Slot>,
+    /// The operands of the instructions that have more than [`FEW`].
+    long_srcs: Vec<Src>,
     interned: FxHashMap<(u8, Option<u64>), Value>,
 }
 
@@ -146,8 +187,8 @@ impl Shader {
             lines: vec![SourceLine::default()],
             files: vec![],
             progress_key: 0,
-            instrs: PrimaryMap::with_capacity(instrs),
-            srcs: Vec::with_capacity(2 * instrs),
+            slots: PrimaryMap::with_capacity(instrs),
+            long_srcs: Vec::with_capacity(instrs),
             interned: FxHashMap::with_capacity_and_hasher(64, Default::default()),
         };
         // Value 0 is what `Src::NONE` points at.
@@ -158,66 +199,73 @@ impl Shader {
     /// Every value's index is below this.
     #[inline]
     pub fn value_count(&self) -> usize {
-        self.instrs.len()
+        self.slots.len()
     }
 
     /// Creates an instruction, without placing it in the body.
     #[inline]
-    pub fn add(&mut self, mut instr: Instr, srcs: &[Src]) -> Value {
-        instr.first_src = self.srcs.len() as u32;
-        (instr.src_count, instr.progress) = (srcs.len() as u16, Progress::New);
-        // Copying a few words is quicker than calling `memcpy`.
-        match *srcs {
-            [] => {}
-            [a] => self.srcs.push(a),
-            [a, b] => self.srcs.extend([a, b]),
-            [a, b, c] => self.srcs.extend([a, b, c]),
-            _ => self.srcs.extend_from_slice(srcs),
-        }
-        self.instrs.push(instr)
-    }
-
-    #[inline]
-    fn src_range(instr: &Instr) -> std::ops::Range<usize> {
-        instr.first_src as usize..instr.first_src as usize + usize::from(instr.src_count)
+    pub fn add(&mut self, instr: Instr, srcs: &[Src]) -> Value {
+        let value = self.slots.push(Slot::new(instr));
+        self.set_srcs(value, srcs);
+        value
     }
 
     #[inline]
     pub fn srcs(&self, value: Value) -> &[Src] {
-        &self.srcs[Self::src_range(&self.instrs[value])]
+        let slot = &self.slots[value];
+        slot.few_srcs.get(..slot.src_count as usize).unwrap_or_else(|| &self.long_srcs[slot.long_range()])
+    }
+
+    /// Visits each operand with its index, and may visit [`Src::NONE`] too. Hot loops use this, since a loop whose
+    /// length varies costs a mispredicted branch for most instructions.
+    #[inline(always)]
+    pub fn visit_srcs(&self, value: Value, mut visit: impl FnMut(usize, Src)) {
+        let slot @ &Slot { few_srcs: [a, b, c], .. } = &self.slots[value];
+        if slot.src_count as usize <= FEW {
+            visit(0, a);
+            visit(1, b);
+            visit(2, c);
+        } else {
+            self.long_srcs[slot.long_range()].iter().enumerate().for_each(|(i, &src)| visit(i, src));
+        }
+    }
+
+    /// Whether some operand passes a test, which [`Src::NONE`] must fail.
+    #[inline(always)]
+    pub fn any_src(&self, value: Value, test: impl Fn(Src) -> bool) -> bool {
+        let mut any = false;
+        self.visit_srcs(
+            value,
+            #[inline(always)]
+            |_, src| any |= test(src),
+        );
+        any
     }
 
     #[inline]
     pub fn srcs_mut(&mut self, value: Value) -> &mut [Src] {
-        let range = Self::src_range(&*self.index_mut(value));
-        &mut self.srcs[range]
+        let slot = &mut self.slots[value];
+        slot.instr.progress = Progress::New;
+        let long = slot.long_range();
+        slot.few_srcs.get_mut(..slot.src_count as usize).unwrap_or_else(|| &mut self.long_srcs[long])
     }
 
     /// Operand `i`, or [`Src::NONE`] past the last one.
     #[inline]
     pub fn src(&self, value: Value, i: usize) -> Src {
-        self.srcs(value).get(i).copied().unwrap_or(Src::NONE)
+        let slot = &self.slots[value];
+        let srcs = if slot.src_count as usize <= FEW { &slot.few_srcs } else { &self.long_srcs[slot.long_range()] };
+        srcs.get(i).copied().unwrap_or(Src::NONE)
     }
 
     #[inline]
     pub fn set_srcs(&mut self, value: Value, srcs: &[Src]) {
-        let instr = &mut self.instrs[value];
-        instr.progress = Progress::New;
-        let fits = srcs.len() <= instr.src_count.into();
-        instr.src_count = srcs.len() as u16;
-        if let (true, &[src]) = (fits, srcs) {
-            self.srcs[instr.first_src as usize] = src;
-        } else if fits {
-            self.srcs[Self::src_range(instr)].copy_from_slice(srcs);
-        } else {
-            instr.first_src = self.srcs.len() as u32;
-            self.srcs.extend_from_slice(srcs);
-        }
+        self.slots[value].set_srcs(srcs, &mut self.long_srcs);
     }
 
     #[inline]
     pub fn set_progress(&mut self, value: Value, progress: Progress) {
-        self.instrs[value].progress = progress;
+        self.slots[value].instr.progress = progress;
     }
 
     /// All lanes of a value that has at most [`Src::MAX_LANES`].
@@ -245,12 +293,12 @@ impl Shader {
     }
 
     fn intern(&mut self, bits: u8, value: Option<u64>) -> Src {
-        let instrs = &mut self.instrs;
+        let slots = &mut self.slots;
         let interned = self.interned.entry((bits, value)).or_insert_with(|| {
-            instrs.push(match value {
+            slots.push(Slot::new(match value {
                 Some(value) => Instr::new(Op::Const, bits, 1).with_imm([value as u32, (value >> 32) as u32]),
                 None => Instr::new(Op::Undef, bits, 1),
-            })
+            }))
         });
         (*interned).into()
     }
@@ -288,7 +336,7 @@ impl Shader {
 
     #[inline]
     fn become_copy(&mut self, value: Value, op: Op, srcs: &[Src]) {
-        let instr = &mut self.instrs[value];
+        let instr = &mut self.slots[value].instr;
         (instr.op, instr.imm, instr.flags) = (op, [0; 4], Default::default());
         self.set_srcs(value, srcs);
     }
@@ -323,48 +371,54 @@ impl Shader {
     /// Resolves every operand of `value`.
     #[inline(always)]
     pub fn resolve_srcs(&mut self, value: Value) {
-        if self.srcs(value).iter().any(|&src| self.op(src).is_copy()) {
+        if self.any_src(value, |src| self.op(src).is_copy()) {
             self.resolve_copied_srcs(value);
         }
     }
 
     fn resolve_copied_srcs(&mut self, value: Value) {
-        for i in Self::src_range(&self.instrs[value]) {
-            let resolved = self.resolve(self.srcs[i]);
-            if std::mem::replace(&mut self.srcs[i], resolved) != resolved {
-                self.instrs[value].progress = Progress::New;
+        for i in 0..self.slots[value].src_count as usize {
+            let src = self.src(value, i);
+            let resolved = self.resolve(src);
+            if resolved != src {
+                self.srcs_mut(value)[i] = resolved;
             }
         }
     }
 
     /// Drops every instruction that is not in the body and renumbers the rest, which keeps side tables small.
     pub fn compact(&mut self) {
-        let (old, old_srcs) = (std::mem::take(&mut self.instrs), std::mem::take(&mut self.srcs));
-        let room = 2 * self.body.len();
-        (self.instrs, self.srcs) = (PrimaryMap::with_capacity(room), Vec::with_capacity(2 * room));
+        let old = std::mem::replace(&mut self.slots, PrimaryMap::with_capacity(2 * self.body.len()));
+        let (old_long_srcs, mut body) = (std::mem::take(&mut self.long_srcs), std::mem::take(&mut self.body));
         self.interned.clear();
         self.add(Instr::effect(Op::Undef), &[]);
-        let mut renamed = vec![Value::default(); old.len()];
-        for value in &mut self.body {
-            renamed[value.index()] = self.instrs.push(old[*value]);
-            *value = renamed[value.index()];
+        let mut renamed = vec![None; old.len()];
+        renamed[0] = Some(Value::default());
+        for value in &mut body {
+            *value = *renamed[value.index()].insert(self.slots.push(old[*value]));
         }
-        for at in 0..self.body.len() {
-            let instr = &mut self.instrs[self.body[at]];
-            let srcs = &old_srcs[Self::src_range(instr)];
-            instr.first_src = self.srcs.len() as u32;
-            if matches!(instr.op, Op::Break | Op::CloseLoop) {
-                instr.imm[0] = renamed[instr.imm[0] as usize].as_u32();
-            }
-            for &src in srcs {
-                let new = &mut renamed[src.value().index()];
-                if *new == Value::default() && src.is_some() {
-                    let floating = &old[src.value()];
-                    *new = self.intern(floating.bits, floating.as_constant().map(|constant| constant.value)).value();
+        for &value in &body {
+            let mut rename = |shader: &mut Shader, src: Src| {
+                src.with_value(*renamed[src.value().index()].get_or_insert_with(|| {
+                    let floating = &old[src.value()].instr;
+                    shader.intern(floating.bits, floating.as_constant().map(|constant| constant.value)).value()
+                }))
+            };
+            let slot @ Slot { few_srcs: [a, b, c], instr, .. } = self.slots[value];
+            if slot.src_count as usize <= FEW {
+                self.slots[value].few_srcs = [rename(self, a), rename(self, b), rename(self, c)];
+            } else {
+                self.slots[value].first_long = self.long_srcs.len() as u32;
+                for &src in &old_long_srcs[slot.long_range()] {
+                    let src = rename(self, src);
+                    self.long_srcs.push(src);
                 }
-                self.srcs.push(src.with_value(*new));
+            }
+            if matches!(instr.op, Op::Break | Op::CloseLoop) {
+                self.slots[value].instr.imm[0] = rename(self, instr.break_target().into()).value().as_u32();
             }
         }
+        self.body = body;
     }
 
     /// The phis at the start of `instrs`.
@@ -383,14 +437,14 @@ impl Index<Value> for Shader {
 
     #[inline]
     fn index(&self, value: Value) -> &Instr {
-        &self.instrs[value]
+        &self.slots[value].instr
     }
 }
 
 impl IndexMut<Value> for Shader {
     #[inline]
     fn index_mut(&mut self, value: Value) -> &mut Instr {
-        let instr = &mut self.instrs[value];
+        let instr = &mut self.slots[value].instr;
         instr.progress = Progress::New;
         instr
     }

@@ -15,7 +15,7 @@ pub fn values_in_lanes(shader: &Shader, divergence: &Divergence) -> EntitySet<Va
     loop {
         let mut scalar_phis = vec![];
         for (value, instr) in shader.iter().filter(|(_, instr)| instr.lanes > 0) {
-            let reads_lanes = || shader.srcs(value).iter().any(|src| in_lanes.contains(src.value()));
+            let reads_lanes = || shader.any_src(value, |src| in_lanes.contains(src.value()));
             let needs_lanes = divergence.is_divergent(value)
                 || match instr.op {
                     Op::Phi | Op::CloseLoop | Op::Vec | Op::Mov | Op::QuadSwizzle => reads_lanes(),

@@ -53,8 +53,7 @@ impl Divergence {
         // The marker that the next phis belong to, and its construct.
         let mut merge = (Op::Block, Value::default());
         for (value, instr) in shader.iter() {
-            let srcs = shader.srcs(value);
-            let any_src = srcs.iter().any(|src| self.is_divergent(src.value()));
+            let any_src = shader.any_src(value, |src| self.is_divergent(src.value()));
             let depths_so_far = || open.last().map_or((0, 0), |top| (top.divergent_depth, top.uneven_loop_depth));
             let divergent = match instr.op {
                 Op::If | Op::Loop | Op::Block => {
@@ -96,7 +95,7 @@ impl Divergence {
                     any_src
                 }
                 Op::Phi => {
-                    let mut defined = srcs.iter().filter(|&&src| shader.op(src) != Op::Undef);
+                    let mut defined = shader.srcs(value).iter().filter(|&&src| shader.op(src) != Op::Undef);
                     let chooses = defined.nth(1).is_some() || merge.0 != Op::EndIf;
                     any_src || (chooses && self.is_divergent(merge.1))
                 }

@@ -110,13 +110,17 @@ impl Uses {
     /// The same for operands that existed at the last [`clear`](Self::clear).
     #[inline(always)]
     pub fn count(&mut self, shader: &Shader, user: Value) {
-        let (op, srcs) = (shader[user].op, shader.srcs(user));
-        let (kind, ignores_bits) = USERS[op as usize];
-        for (i, &src) in srcs.iter().enumerate() {
-            let lanes = if src.lanes() == 1 { 1 << src.swizzle(0) } else { lanes_of_vector(src) };
-            let bytes = if ignores_bits { bytes_read(shader, op, srcs, i) } else { u8::MAX };
-            self.0[src.value().index()].join(UseSummary::of_one(kind, bytes, lanes));
+        let ((kind, ignores_bits), summaries) = (USERS[shader[user].op as usize], &mut self.0[..]);
+        if ignores_bits || shader.any_src(user, |src| src.lanes() > 1) {
+            return count_partial_reads(summaries, shader, user, kind);
         }
+        shader.visit_srcs(
+            user,
+            #[inline(always)]
+            |_, src| {
+                summaries[src.value().index()].join(UseSummary::of_one(kind, u8::MAX, 1 << src.swizzle(0)));
+            },
+        );
     }
 
     #[inline]
@@ -153,8 +157,15 @@ impl std::ops::Index<Value> for Uses {
 }
 
 #[inline(never)]
-fn lanes_of_vector(src: Src) -> u16 {
-    src.lanes_read()
+fn count_partial_reads(summaries: &mut [UseSummary], shader: &Shader, user: Value, kind: UseKinds) {
+    let (op, srcs) = (shader[user].op, shader.srcs(user));
+    for (i, &src) in srcs.iter().enumerate() {
+        summaries[src.value().index()].join(UseSummary::of_one(
+            kind,
+            bytes_read(shader, op, srcs, i),
+            src.lanes_read(),
+        ));
+    }
 }
 
 fn bytes_read(shader: &Shader, op: Op, srcs: &[Src], operand: usize) -> u8 {

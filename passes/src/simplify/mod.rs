@@ -20,6 +20,7 @@ use rdnac_nir::analysis::Uses;
 use rdnac_nir::op::Props;
 use rdnac_nir::{Flags, Instr, Op, Progress, Shader, Src, Value};
 use rdnac_rules::Phase;
+use std::hint::select_unpredictable;
 
 /// Sweeps after which a shader that has stopped shrinking is taken to be in a cycle.
 const MAX_IDLE_SWEEPS: usize = 12;
@@ -127,9 +128,8 @@ impl Simplifier<'_> {
 
     #[inline(always)]
     fn visit(&mut self, value: Value) {
-        let is_disturbed = |&src: &Src| self.shader.op(src).is_copy() | (self.heat_of(src) > 0);
-        let is_settled =
-            self.shader[value].progress == Progress::Settled && !self.shader.srcs(value).iter().any(is_disturbed);
+        let is_disturbed = |src: Src| self.shader.op(src).is_copy() | (self.heat_of(src) > 0);
+        let is_settled = self.shader[value].progress == Progress::Settled && !self.shader.any_src(value, is_disturbed);
         if !is_settled && self.rework(value) {
             return;
         }
@@ -202,7 +202,15 @@ impl Simplifier<'_> {
     #[inline]
     fn rewrite_alu(&mut self, value: Value) -> bool {
         let mut ops = [Op::Const; 4];
-        ops.iter_mut().zip(self.shader.srcs(value)).for_each(|(op, &src)| *op = self.shader.op(src));
+        self.shader.visit_srcs(
+            value,
+            #[inline(always)]
+            |i, src| {
+                if let Some(op) = ops.get_mut(i) {
+                    *op = select_unpredictable(src.is_some(), self.shader.op(src), Op::Const)
+                }
+            },
+        );
         let is_undefined = ops.contains(&Op::Undef);
         if is_undefined && !matches!(self.shader[value].op, Op::Bcsel | Op::Vec) && self.rules.optimizes {
             self.zero_undefined_operands(value);

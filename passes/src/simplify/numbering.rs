@@ -1,7 +1,7 @@
 //! Value numbering: finds an earlier instruction that computes the same thing and dominates this one.
 
 use rdnac_nir::op::Props;
-use rdnac_nir::{Flags, Instr, Shader, Src, Value};
+use rdnac_nir::{Flags, Shader, Src, Value};
 use std::hash::{Hash, Hasher};
 
 /// A hash table that is also a stack, so that leaving a scope only unlinks its entries.
@@ -23,8 +23,8 @@ const NO_ENTRY: u32 = u32::MAX;
 
 /// The first two operands, in an order that does not depend on how a commutative operation was written.
 #[inline]
-fn leading_srcs(instr: &Instr, srcs: &[Src]) -> (Src, Src) {
-    let &[a, b, ..] = srcs else { return (srcs.first().copied().unwrap_or_default(), Src::NONE) };
+fn leading_srcs(shader: &Shader, value: Value) -> (Src, Src) {
+    let (instr, a, b) = (&shader[value], shader.src(value, 0), shader.src(value, 1));
     // Later rewrites follow the written order, which must then not depend on what else the shader computes.
     let commutes = instr.op.is(Props::COMMUTATIVE) & !instr.flags.contains(Flags::INVARIANT);
     std::hint::select_unpredictable(commutes & (b < a), (b, a), (a, b))
@@ -32,10 +32,14 @@ fn leading_srcs(instr: &Instr, srcs: &[Src]) -> (Src, Src) {
 
 #[inline]
 fn hash(shader: &Shader, value: Value) -> u32 {
-    let (instr, srcs) = (&shader[value], shader.srcs(value));
+    let instr = &shader[value];
     let mut hasher = rustc_hash::FxHasher::default();
-    (instr.op as u32 ^ instr.imm[0] << 8 ^ instr.imm[1] << 20, leading_srcs(instr, srcs)).hash(&mut hasher);
-    srcs.iter().skip(2).for_each(|src| src.hash(&mut hasher));
+    (instr.op as u32 ^ instr.imm[0] << 8 ^ instr.imm[1] << 20, leading_srcs(shader, value)).hash(&mut hasher);
+    shader.visit_srcs(value, |i, src| {
+        if i >= 2 {
+            src.hash(&mut hasher)
+        }
+    });
     hasher.finish() as u32
 }
 
@@ -43,7 +47,7 @@ fn compute_the_same(shader: &Shader, a: Value, b: Value) -> bool {
     let key = |value: Value| {
         let (instr, srcs) = (&shader[value], shader.srcs(value));
         let shape = (instr.op, instr.bits, instr.lanes, instr.flags & Flags::INVARIANT, instr.imm);
-        (shape, leading_srcs(instr, srcs), srcs.get(2..).unwrap_or_default())
+        (shape, leading_srcs(shader, value), srcs.get(2..).unwrap_or_default())
     };
     key(a) == key(b)
 }
