@@ -11,10 +11,12 @@ pub fn remove_dead_code(program: &mut Program) -> Vec<u32> {
     let insts = program.blocks.iter().flat_map(|block| &block.insts);
     insts.for_each(|inst| for_each_outside_use(inst, |temp| uses[temp.index()] += 1));
 
+    let mut keep = vec![];
     for block in program.blocks.iter_mut().rev() {
         // No block reads an SCC that another wrote.
         let (mut exec_is_read, mut scc_is_read) = (true, false);
-        let mut keep = vec![true; block.insts.len()];
+        keep.clear();
+        keep.resize(block.insts.len(), true);
         for (inst, keep) in block.insts.iter().zip(&mut keep).rev() {
             let mut is_needed =
                 inst.writes != 0 || matches!(inst.opcode.format(), Format::Sopp) && inst.def == Operand::None;
@@ -30,8 +32,8 @@ pub fn remove_dead_code(program: &mut Program) -> Vec<u32> {
                 inst.reads_exec() || (exec_is_read && !inst.writes_exec() && inst.opcode != Opcode::s_endpgm);
             scc_is_read = inst.opcode.reads_scc() || (scc_is_read && !inst.opcode.writes_scc());
         }
-        let mut keep = keep.into_iter();
-        block.insts.retain(|_| keep.next() == Some(true));
+        let mut keep = keep.iter();
+        block.insts.retain(|_| keep.next() == Some(&true));
     }
     uses
 }

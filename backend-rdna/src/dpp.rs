@@ -2,7 +2,7 @@
 
 use crate::Fusions;
 use crate::fusion::Pattern;
-use crate::mir::{Inst, Life, Operand, Program};
+use crate::mir::{Inst, Life, Operand, Program, swap_first_two};
 use cranelift_entity::EntityRef;
 use rdnac_isa::{Dpp, Format, Kind, Opcode, flag};
 
@@ -38,6 +38,9 @@ pub fn fold_lane_moves(program: &mut Program, uses: &[u32], fusions: &mut Fusion
                 folded.push(at);
             }
         }
+        if folded.is_empty() {
+            continue;
+        }
         let (mut folded, mut positions) = (folded.into_iter().peekable(), 0..);
         insts.retain(|_| positions.next().is_some_and(|at| folded.next_if_eq(&at).is_none()));
     }
@@ -50,8 +53,8 @@ fn with_first_source(inst: &Inst, operand: Operand, program: &Program) -> Option
     if inst.srcs()[0] != operand {
         inst.opcode = inst.opcode.swapped().filter(|_| inst.srcs()[1] == operand)?;
         inst.srcs_mut().swap(0, 1);
-        let swapped = |bits: u8| bits & !3 | (bits & 1) << 1 | bits >> 1 & 1;
-        (inst.mods.neg, inst.mods.abs) = (swapped(inst.mods.neg), swapped(inst.mods.abs));
+
+        (inst.mods.neg, inst.mods.abs) = (swap_first_two(inst.mods.neg), swap_first_two(inst.mods.abs));
     }
     let is_plain = matches!(info.format, Format::Vop1 | Format::Vop2 | Format::Vop3)
         && info.has(flag::DPP)

@@ -161,31 +161,40 @@ pub struct Inst {
 }
 
 impl Inst {
+    pub const BLANK: Inst = Inst {
+        opcode: Opcode::s_nop,
+        role: Role::Plain,
+        def: Operand::None,
+        second_def: Operand::None,
+        srcs: [Operand::None; 8],
+        src_count: 0,
+        mods: Modifiers::NONE,
+        reads: 0,
+        writes: 0,
+        keeps_def: false,
+        early_clobber: false,
+        pairs: false,
+        given_order: 0,
+        target: 0,
+        line: 0,
+    };
+
     #[inline]
     pub fn new(opcode: Opcode, def: Operand, operands: &[Operand]) -> Inst {
-        let mut srcs = [Operand::None; 8];
+        let mut inst = Inst::BLANK;
+        inst.fill(opcode, def, operands);
+        inst
+    }
+
+    #[inline]
+    pub fn fill(&mut self, opcode: Opcode, def: Operand, operands: &[Operand]) {
+        (self.opcode, self.def, self.src_count) = (opcode, def, operands.len() as u8);
         match *operands {
-            [a] => srcs[0] = a,
-            [a, b] => (srcs[0], srcs[1]) = (a, b),
-            [a, b, c] => (srcs[0], srcs[1], srcs[2]) = (a, b, c),
-            _ => srcs[..operands.len()].copy_from_slice(operands),
-        }
-        Inst {
-            opcode,
-            role: Role::Plain,
-            def,
-            second_def: Operand::None,
-            srcs,
-            src_count: operands.len() as u8,
-            mods: Modifiers::default(),
-            reads: 0,
-            writes: 0,
-            keeps_def: false,
-            early_clobber: false,
-            pairs: false,
-            given_order: 0,
-            target: 0,
-            line: 0,
+            [] => {}
+            [a] => self.srcs[0] = a,
+            [a, b] => (self.srcs[0], self.srcs[1]) = (a, b),
+            [a, b, c] => (self.srcs[0], self.srcs[1], self.srcs[2]) = (a, b, c),
+            _ => self.srcs[..operands.len()].copy_from_slice(operands),
         }
     }
 
@@ -285,17 +294,28 @@ impl Program {
 
     /// A move of one word, or of a scalar pair.
     pub fn copy(&self, to: Operand, from: Operand) -> Inst {
-        let opcode = match to {
-            _ if self.is_vector(to) => Opcode::v_mov_b32,
-            _ if self.is_vector(from) => return Inst::new(Opcode::v_readfirstlane_b32, to, &[from]),
-            Operand::Temps(_, 2) | Operand::Fixed(_, 2) => Opcode::s_mov_b64,
-            _ => Opcode::s_mov_b32,
-        };
-        Inst::new(opcode, to, &[from]).with_role(Role::Copy)
+        let (opcode, role) = self.way_to_copy(to, from);
+        Inst::new(opcode, to, &[from]).with_role(role)
+    }
+
+    #[inline]
+    pub fn way_to_copy(&self, to: Operand, from: Operand) -> (Opcode, Role) {
+        match to {
+            _ if self.is_vector(to) => (Opcode::v_mov_b32, Role::Copy),
+            _ if self.is_vector(from) => (Opcode::v_readfirstlane_b32, Role::Plain),
+            Operand::Temps(_, 2) | Operand::Fixed(_, 2) => (Opcode::s_mov_b64, Role::Copy),
+            _ => (Opcode::s_mov_b32, Role::Copy),
+        }
     }
 }
 
 /// The multiple of registers at which a scalar operand of this size must start.
 pub fn scalar_alignment(size: usize) -> usize {
     size.next_power_of_two().min(4)
+}
+
+/// A mask with a bit for each source, once the first two sources have changed places.
+#[inline]
+pub fn swap_first_two(mask: u8) -> u8 {
+    mask & !3 | (mask & 1) << 1 | mask >> 1 & 1
 }

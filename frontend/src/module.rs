@@ -7,6 +7,8 @@ use itertools::Itertools;
 use rdnac_nir::Stage;
 use rspirv::spirv::{ExecutionModel, MAGIC_NUMBER, Op};
 
+use rustc_hash::FxHashMap;
+
 const HEADER_WORDS: usize = 5;
 
 /// A module's words, in either byte order.
@@ -66,7 +68,6 @@ pub(crate) struct Function {
 
 #[derive(Clone, Copy)]
 enum Place {
-    Nowhere,
     Function(u32),
     Block(u32),
 }
@@ -81,7 +82,7 @@ pub struct Module<'m> {
     pub(crate) word_count: usize,
     /// Everything before the first function.
     pub(crate) globals: Insts<'m>,
-    places: Vec<Place>,
+    places: FxHashMap<Id, Place>,
     functions: Vec<Function>,
     blocks: Vec<Block<'m>>,
 }
@@ -107,7 +108,7 @@ impl<'m> Module<'m> {
             bound: bound as usize,
             word_count: words.len(),
             globals: Insts(&words[HEADER_WORDS..]),
-            places: vec![Place::Nowhere; bound as usize],
+            places: FxHashMap::with_capacity_and_hasher(words.len() / 64, Default::default()),
             functions: vec![],
             blocks: vec![],
         };
@@ -151,7 +152,7 @@ impl<'m> Module<'m> {
                         self.globals = Insts(&words[HEADER_WORDS..at]);
                     }
                     function_start = Some(at);
-                    *self.place(inst.word(1)?)? = Place::Function(self.functions.len() as u32);
+                    self.place(inst.word(1)?, Place::Function(self.functions.len() as u32))?;
                     let result_type = inst.word(0)?;
                     self.functions.push(Function { result_type, parameters: vec![], entry: None, inlined_words: 0 });
                 }
@@ -178,7 +179,7 @@ impl<'m> Module<'m> {
                 | Op::Unreachable => {
                     let (id, start) =
                         label.take().ok_or_else(|| invalid!("a terminator at word {at} is in no block"))?;
-                    *self.place(id)? = Place::Block(self.blocks.len() as u32);
+                    self.place(id, Place::Block(self.blocks.len() as u32))?;
                     let body = Insts(&words[start..merge.map_or(at, |(_, merge_at)| merge_at)]);
                     let phis = Insts(&words[start..phis_end]);
                     self.blocks.push(Block { body, merge: merge.map(|(merge, _)| merge), terminator: inst, phis });
@@ -208,8 +209,12 @@ impl<'m> Module<'m> {
         self.functions.last_mut().ok_or_else(|| invalid!("a label or parameter is in no function"))
     }
 
-    fn place(&mut self, id: Id) -> Result<&mut Place> {
-        self.places.get_mut(id as usize).filter(|_| id != 0).ok_or_else(|| invalid!("%{id} is outside the id bound"))
+    fn place(&mut self, id: Id, place: Place) -> Result<()> {
+        if !(1..self.bound).contains(&(id as usize)) {
+            return Err(invalid!("%{id} is outside the id bound"));
+        }
+        self.places.insert(id, place);
+        Ok(())
     }
 
     pub(crate) fn function(&self, id: Id) -> Result<&Function> {
@@ -217,14 +222,14 @@ impl<'m> Module<'m> {
     }
 
     fn function_index(&self, id: Id) -> Result<u32> {
-        match self.places.get(id as usize) {
+        match self.places.get(&id) {
             Some(&Place::Function(index)) => Ok(index),
             _ => Err(invalid!("function %{id} is not defined; the file may be cut off")),
         }
     }
 
     pub(crate) fn block(&self, label: Id) -> Result<&Block<'m>> {
-        match self.places.get(label as usize) {
+        match self.places.get(&label) {
             Some(&Place::Block(index)) => Ok(&self.blocks[index as usize]),
             _ => Err(invalid!("%{label} is not a block")),
         }

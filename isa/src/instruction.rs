@@ -213,6 +213,39 @@ pub struct Modifiers {
 }
 
 impl Modifiers {
+    pub const NONE: Modifiers = Modifiers {
+        neg: 0,
+        abs: 0,
+        opsel: 0,
+        opsel_hi: 0,
+        neg_hi: 0,
+        omod: 0,
+        clamp: false,
+        literal: 0,
+        dpp: None,
+        imm: 0,
+        offset: 0,
+        offset1: 0,
+        scope: Scope::Cu,
+        th: 0,
+        offen: false,
+        idxen: false,
+        format: 0,
+        dmask: 0,
+        dim: 0,
+        a16: false,
+        d16: false,
+        tfe: false,
+        unorm: false,
+        target: 0,
+        done: false,
+        attr: 0,
+        chan: 0,
+        wait_va_vdst: 0,
+        wait_vm_vsrc: 0,
+        wait_exp: 0,
+    };
+
     /// Whether an ALU instruction has none. This is quicker than comparing all fields.
     #[inline]
     pub fn is_plain_alu(&self) -> bool {

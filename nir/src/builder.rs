@@ -56,7 +56,7 @@ impl<'a> Builder<'a> {
         Builder { shader, flags: Flags::empty(), line: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, mut instr: Instr, srcs: &[Src]) -> Value {
         instr.line = self.line;
         let value = self.shader.add(instr, srcs);

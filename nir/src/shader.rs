@@ -203,7 +203,7 @@ impl Shader {
     }
 
     /// Creates an instruction, without placing it in the body.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, instr: Instr, srcs: &[Src]) -> Value {
         let value = self.slots.push(Slot::new(instr));
         self.set_srcs(value, srcs);
@@ -342,8 +342,12 @@ impl Shader {
     }
 
     /// Looks through `mov` and `vec`, as far as one value still supplies every lane.
-    #[inline]
-    pub fn resolve(&self, mut src: Src) -> Src {
+    #[inline(always)]
+    pub fn resolve(&self, src: Src) -> Src {
+        if self.op(src).is_copy() { self.resolve_copy(src) } else { src }
+    }
+
+    fn resolve_copy(&self, mut src: Src) -> Src {
         loop {
             src = match self.op(src) {
                 Op::Mov | Op::Vec if src.lanes() > 1 => return self.resolve_vector(src),

@@ -2,20 +2,18 @@
 
 use rdnac_nir::op::Props;
 use rdnac_nir::{Op, Shader, Src};
-use smallvec::SmallVec;
 
 pub fn scalarize(shader: &mut Shader) {
     shader.rewrite(|b, value| {
         let mut instr = b[value];
         if instr.lanes > 1 && instr.op.is(Props::ALU) && instr.op != Op::Mov {
-            let (count, srcs) = (instr.lanes(), SmallVec::<[Src; 4]>::from_slice(b.srcs(value)));
-            instr.lanes = 1;
-            let mut lanes = SmallVec::<[Src; 4]>::new();
-            for lane in 0..count {
-                let operands: SmallVec<[Src; 4]> = srcs.iter().map(|src| b.resolve(src.lane(lane))).collect();
-                lanes.push(b.push(instr, &operands).into());
+            let (count, arity) = (std::mem::replace(&mut instr.lanes, 1).into(), b.srcs(value).len());
+            let (mut lanes, mut operands) = ([Src::NONE; Src::MAX_LANES], [Src::NONE; 4]);
+            for (lane, result) in lanes[..count].iter_mut().enumerate() {
+                operands.iter_mut().zip(b.srcs(value)).for_each(|(operand, src)| *operand = b.resolve(src.lane(lane)));
+                *result = b.push(instr, &operands[..arity]).into();
             }
-            b.replace_lanes(value, &lanes);
+            b.replace_lanes(value, &lanes[..count]);
         }
         true
     });

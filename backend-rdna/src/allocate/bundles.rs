@@ -4,7 +4,7 @@ use crate::liveness::{Liveness, Range};
 use crate::mir::{Bank, Life, Operand, Program, Role, Temp, scalar_alignment};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rdnac_isa::Reg;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// Two vectors that overlap only in part make a wider bundle, which is harder to place.
 const MAX_GROWN_WIDTH: i32 = 8;
@@ -47,11 +47,10 @@ pub fn coalesce(program: &Program, liveness: &Liveness) -> Bundles {
             continue;
         };
         let alignment = if info.bank == Bank::Scalar { scalar_alignment(info.group_size.into()) as u8 } else { 1 };
-        let members: SmallVec<_> = if info.group_size == 1 { smallvec![(first, 0)] } else { temps.zip(0..).collect() };
-        members.iter().for_each(|&(temp, offset)| bundles.places[temp] = (bundles.all.len() as u32, offset));
+        let index = bundles.all.len() as u32;
         let (bank, life, fixed) = (info.bank, info.life, info.fixed);
-        bundles.all.push(Bundle {
-            members,
+        let bundle = bundles.all.push_mut(Bundle {
+            members: SmallVec::new(),
             width: info.group_size,
             alignment,
             misalignment: 0,
@@ -61,6 +60,10 @@ pub fn coalesce(program: &Program, liveness: &Liveness) -> Bundles {
             start,
             ranges: vec![],
         });
+        for (temp, offset) in temps.zip(0..) {
+            bundle.members.push((temp, offset));
+            bundles.places[temp] = (index, offset);
+        }
     }
 
     // The copies that run most often get the first chance.

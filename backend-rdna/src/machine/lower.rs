@@ -21,20 +21,24 @@ pub fn lower(program: Program, allocation: &Allocation) -> Code {
         let mut lines: Vec<Line> = Vec::with_capacity(block.insts.len() * 5 / 4 + 2);
         let weight = block.weight.max(Line::LEAST_WEIGHT);
         for inst in block.insts.iter().filter(|inst| inst.role != Role::Placeholder) {
-            let mut instruction = Instruction {
-                opcode: inst.opcode,
-                dual: None,
-                defs: [real(inst.def), real(inst.second_def)],
-                srcs: [Operand::None; 8],
-                mods: inst.mods,
-            };
+            let def = real(inst.def);
+            if inst.role == Role::Copy && def == real(inst.srcs()[0]) {
+                continue;
+            }
+            // Filled in where it stays, since copying what has just been written field by field stalls the processor.
+            let line = lines.push_mut(Line::BLANK);
+            (line.role, line.target, line.source, line.weight) = (inst.role, inst.target, inst.line, weight);
+            let instruction = &mut line.instruction;
+            (instruction.opcode, instruction.defs, instruction.mods) =
+                (inst.opcode, [def, real(inst.second_def)], inst.mods);
             instruction.srcs.iter_mut().zip(inst.srcs()).for_each(|(real_src, &src)| *real_src = real(src));
-            let line = Line { instruction, role: inst.role, target: inst.target, source: inst.line, weight };
-            match inst.role {
-                Role::ConstantDataAddress => lines.extend(constant_data_address(line)),
-                Role::Copy if instruction.defs[0] == instruction.srcs[0] => {}
-                Role::Copy if lines.last_mut().is_some_and(|previous| widen_copy(previous, &instruction)) => {}
-                _ => lines.push(line),
+            if inst.role == Role::ConstantDataAddress {
+                let steps = lines.pop().map(constant_data_address);
+                lines.extend(steps.into_iter().flatten());
+            } else if let (Role::Copy, [.., previous, last]) = (inst.role, &mut lines[..])
+                && widen_copy(previous, &last.instruction)
+            {
+                lines.pop();
             }
         }
         code.copies += lines.iter().filter(|line| line.role == Role::Copy).count() as u32;

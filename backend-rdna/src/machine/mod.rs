@@ -22,7 +22,7 @@ pub use vopd::{could_pair, pair_vopd};
 pub use waits::{Counter, insert_waits};
 
 use crate::mir::{Role, depends_on_exec};
-use rdnac_isa::{Instruction, Opcode, Operand, Reg};
+use rdnac_isa::{Instruction, Modifiers, Opcode, Operand, Reg};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Line {
@@ -39,6 +39,20 @@ pub struct Line {
 impl Line {
     /// Only the jumps of an island weigh nothing, however deeply `if`s nest.
     pub const LEAST_WEIGHT: f32 = 1e-12;
+
+    const BLANK: Line = Line {
+        instruction: Instruction {
+            opcode: Opcode::s_nop,
+            dual: None,
+            defs: [Operand::None; 2],
+            srcs: [Operand::None; 8],
+            mods: Modifiers::NONE,
+        },
+        role: Role::Plain,
+        target: 0,
+        source: 0,
+        weight: 0.0,
+    };
 
     /// An instruction that is inserted for this one's sake.
     pub fn helper(&self, opcode: Opcode, imm: u16) -> Line {

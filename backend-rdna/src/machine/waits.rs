@@ -74,6 +74,27 @@ struct Pending {
     later: u8,
 }
 
+/// Scalar and vector registers modulo 64, which shows quickly that most instructions touch nothing pending.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Footprint([u64; 2]);
+
+impl Footprint {
+    #[inline]
+    fn add(&mut self, (first, end): (u16, u16)) {
+        let bits = ((1u64 << (end - first)) - 1).rotate_left(first.into());
+        let (scalar, vector) = if Reg(first).is_vgpr() { (0, bits) } else { (bits, 0) };
+        self.0 = [self.0[0] | scalar, self.0[1] | vector];
+    }
+
+    #[inline]
+    fn meets(self, line: &Line) -> bool {
+        let mut own = Footprint::default();
+        line.reads().for_each(|run| own.add(run));
+        line.writes().for_each(|run| own.add(run));
+        self.0[0] & own.0[0] | self.0[1] & own.0[1] != 0
+    }
+}
+
 const PARAMETER_QUEUE: u8 = 0;
 
 /// Colours, depth, positions and the primitive each have their own queue.
@@ -126,19 +147,34 @@ impl State {
         grew
     }
 
+    fn footprint(&self) -> Footprint {
+        let mut footprint = Footprint::default();
+        self.pending.iter().for_each(|pending| footprint.add(pending.registers));
+        footprint
+    }
+
     fn visit(&mut self, lines: &mut [Line], insertions: &mut Vec<(usize, Line)>) {
-        let mut requested = [None; 6];
+        let (mut requested, mut footprint) = ([None; 6], self.footprint());
+        let mut has_request = false;
         for (at, line) in lines.iter_mut().enumerate() {
             if line.opcode().format() == Format::Sopp && is_request(line) {
                 Counter::awaited_by(&line.instruction).for_each(|(counter, _)| {
                     requested[counter as usize] = (self.busy >> counter as u8 & 1 != 0).then_some(0)
                 });
+                has_request = true;
                 continue;
             }
-            let mut needed = std::mem::take(&mut requested);
-            self.find_conflicts(line, &mut needed);
-            self.wait(needed, at, line, insertions);
-            self.issue(line);
+            let is_special = has_request || line.opcode().format() == Format::Vinterp || line.opcode().writes_exec();
+            if is_special || footprint != Footprint::default() && footprint.meets(line) {
+                let mut needed = std::mem::take(&mut requested);
+                self.find_conflicts(line, &mut needed);
+                self.wait(needed, at, line, insertions);
+                (footprint, has_request) = (self.footprint(), false);
+            }
+            if let Some(counter) = Counter::of(&line.instruction) {
+                self.issue(line, counter);
+                footprint = self.footprint();
+            }
         }
         if let Some(&(mut last)) = lines.last() {
             last.instruction = Instruction::immediate(Opcode::s_nop, 0);
@@ -197,8 +233,7 @@ impl State {
     }
 
     #[inline]
-    fn issue(&mut self, line: &Line) {
-        let Some(counter) = Counter::of(&line.instruction) else { return };
+    fn issue(&mut self, line: &Line, counter: Counter) {
         self.busy |= 1 << counter as u8;
         let is_export = line.opcode().format() == Format::Export;
         let queue = queue(line);

@@ -16,29 +16,34 @@ const PREFETCH_LINE: usize = 32;
 const REACH: usize = 24_000;
 
 pub fn assemble(mut code: Code, shader: &Shader, launch: Launch, fusions: Fusions) -> Binary {
-    let (mut starts, mut padding) = place(&code);
-    if starts[code.blocks.len()] > i16::MAX as usize {
+    let mut encoded = Encoded::new(&code);
+    if encoded.code_words() > i16::MAX as usize {
         add_islands(&mut code);
-        (starts, padding) = place(&code);
+        encoded = Encoded::new(&code);
     }
-    let code_words = starts[code.blocks.len()];
+    let code_words = encoded.code_words();
     let data_start = code_words.next_multiple_of(PREFETCH_LINE) + 3 * PREFETCH_LINE;
+    let Encoded { unpadded, sizes, starts, padding, references } = encoded;
     let mut words = Vec::with_capacity(data_start + shader.constant_data.len().div_ceil(4));
-    let mut after_getpc = 0;
-    for (block, &nops) in code.blocks.iter_mut().zip(&padding) {
+    let mut rest = &unpadded[..];
+    for (size, &nops) in sizes.into_iter().zip(&padding) {
         (0..nops).for_each(|_| encode(&Instruction::immediate(Opcode::s_nop, 0), &mut words));
-        for line in &mut block.lines {
-            if line.opcode().is_branch() {
-                let distance = starts[line.target as usize] as isize - words.len() as isize - 1;
-                line.instruction.mods.imm = i16::try_from(distance).expect("islands keep every branch in reach") as u16;
-            } else if line.opcode() == Opcode::s_getpc_b64 {
-                after_getpc = words.len() + 1;
-            } else if line.role == Role::ConstantDataAddress {
-                line.instruction.srcs[1] = Operand::Const(4 * (data_start - after_getpc) as u32);
-            }
-            debug_assert_eq!(line.instruction.check(), Ok(()), "{:?}", line.instruction);
-            encode(&line.instruction, &mut words);
+        words.extend(rest.split_off(..size).expect("the blocks add up"));
+    }
+    let (mut after_getpc, mut resolved) = (0, vec![]);
+    for (block, index, offset) in references {
+        let (line, at) = (&mut code.blocks[block].lines[index], starts[block] + offset);
+        if line.opcode().is_branch() {
+            let distance = starts[line.target as usize] as isize - at as isize - 1;
+            line.instruction.mods.imm = i16::try_from(distance).expect("islands keep every branch in reach") as u16;
+        } else if line.opcode() == Opcode::s_getpc_b64 {
+            after_getpc = at + 1;
+        } else {
+            line.instruction.srcs[1] = Operand::Const(4 * (data_start - after_getpc) as u32);
         }
+        resolved.clear();
+        encode(&line.instruction, &mut resolved);
+        words[at..][..resolved.len()].copy_from_slice(&resolved);
     }
     words.resize(data_start, CODE_END);
     words.extend(
@@ -60,13 +65,48 @@ pub fn assemble(mut code: Code, shader: &Shader, launch: Launch, fusions: Fusion
     }
 }
 
-fn size(block: &Block) -> usize {
-    block.lines.iter().map(|line| line.instruction.words()).sum()
+/// The blocks' words and places, before distances are filled in.
+struct Encoded {
+    unpadded: Vec<u32>,
+    sizes: Vec<usize>,
+    /// Where each block starts, and then the end.
+    starts: Vec<usize>,
+    /// Before each block.
+    padding: Vec<u8>,
+    /// The lines that concern a distance: their block, their index there, and their offset in words.
+    references: Vec<(usize, usize, usize)>,
 }
 
-/// Where each block starts, then the end; and the padding before each block.
-fn place(code: &Code) -> (Vec<usize>, Vec<u8>) {
-    let sizes: Vec<usize> = code.blocks.iter().map(size).collect();
+impl Encoded {
+    fn new(code: &Code) -> Encoded {
+        let lines: usize = code.blocks.iter().map(|block| block.lines.len()).sum();
+        let (mut unpadded, mut sizes, mut references) =
+            (Vec::with_capacity(2 * lines), Vec::with_capacity(code.blocks.len()), vec![]);
+        for (block, Block { lines, .. }) in code.blocks.iter().enumerate() {
+            let start = unpadded.len();
+            for (index, line) in lines.iter().enumerate() {
+                if line.opcode().is_branch()
+                    || line.opcode() == Opcode::s_getpc_b64
+                    || line.role == Role::ConstantDataAddress
+                {
+                    references.push((block, index, unpadded.len() - start));
+                }
+                debug_assert_eq!(line.instruction.check(), Ok(()), "{:?}", line.instruction);
+                encode(&line.instruction, &mut unpadded);
+            }
+            sizes.push(unpadded.len() - start);
+        }
+        let (starts, padding) = place(code, &sizes);
+        Encoded { unpadded, sizes, starts, padding, references }
+    }
+
+    fn code_words(&self) -> usize {
+        self.starts[self.sizes.len()]
+    }
+}
+
+/// Gives [`Encoded::starts`] and [`Encoded::padding`].
+fn place(code: &Code, sizes: &[usize]) -> (Vec<usize>, Vec<u8>) {
     // The size of the innermost loop that starts at each block.
     let mut loop_sizes = vec![0; sizes.len()];
     let mut last_header = None;
@@ -83,7 +123,7 @@ fn place(code: &Code) -> (Vec<usize>, Vec<u8>) {
         }
     }
     let (mut starts, mut padding, mut at) = (vec![], vec![], 0usize);
-    for (size, loop_size) in sizes.into_iter().zip(loop_sizes) {
+    for (size, loop_size) in sizes.iter().zip(loop_sizes) {
         let nops = at.next_multiple_of(CACHE_LINE) - at;
         let saves_a_line = loop_size > 0
             && (at % CACHE_LINE + loop_size).div_ceil(CACHE_LINE) > usize::div_ceil(loop_size, CACHE_LINE);

@@ -6,12 +6,15 @@
 mod graph;
 mod node;
 mod pressure;
+mod ready;
 
 use crate::liveness::{Demand, Liveness};
 use crate::mir::{Bank, Inst, Program, Temp};
 use crate::target::VgprBudget;
 use graph::Graph;
 use node::{Load, Node};
+use ready::Ready;
+use std::hint::select_unpredictable;
 
 /// How far ahead of the oldest unscheduled instruction another may come from.
 const WINDOW: u32 = 64;
@@ -24,6 +27,8 @@ const MAX_PARAMETER_LOADS: u32 = 7;
 /// How many cycles an instruction may wait to share a VOPD slot. Its own result takes longer than this.
 const PARTNER_WAIT: u32 = 3;
 const NEVER: u32 = u32::MAX;
+const DISTANCE_BITS: u32 = LOAD_WINDOW.ilog2() + 1;
+const DISTANCE_MASK: u64 = (1 << DISTANCE_BITS) - 1;
 
 /// Loads are wanted in rounds: first all that wait for no vector load, then those that wait for one of these.
 #[derive(Clone, Copy)]
@@ -54,8 +59,7 @@ struct Scheduler<'a> {
     demand: Vec<[i32; 2]>,
     /// No entry of `demand` within reach is above this.
     peak: [i32; 2],
-    /// Nodes whose predecessors are done, in their given order.
-    ready: Vec<u32>,
+    ready: Ready,
     oldest: u32,
     clock: u32,
     parameter_loads: u32,
@@ -80,7 +84,7 @@ pub fn schedule(program: &mut Program, liveness: &Liveness, budget: VgprBudget, 
         live: [0; 2],
         demand: vec![],
         peak: [0; 2],
-        ready: vec![],
+        ready: Ready::default(),
         oldest: 0,
         clock: 0,
         parameter_loads: 0,
@@ -130,7 +134,9 @@ impl Scheduler<'_> {
                 feeds_load = feeds_load.min(later.feeds_load);
                 height = height.max(later.height + if edge.carries_value { node.latency.into() } else { 0 });
             }
-            (self.nodes[index].feeds_load, self.nodes[index].height) = (feeds_load, height);
+            let node = &mut self.nodes[index];
+            (node.feeds_load, node.height) = (feeds_load, height);
+            node.load_index = self.loads.get(feeds_load as usize).map_or(NEVER, |load| load.index);
         }
         let last = before + count as u32;
         self.count_reads(&insts[..count], last);
@@ -138,8 +144,8 @@ impl Scheduler<'_> {
         self.demand.clear();
         self.demand.extend(self.liveness.demand[before as usize + 1..=last as usize].iter().copied().map(by_bank));
         self.peak = self.demand.iter().fold(self.live, |peak, here| [peak[0].max(here[0]), peak[1].max(here[1])]);
-        self.ready.clear();
-        self.ready.extend((0..count as u32).filter(|&node| self.graph.waits_for[node as usize] == 0));
+        self.ready.reset(count);
+        (0..count).for_each(|node| self.ready.insert_if(node, self.graph.waits_for[node] == 0));
         (self.oldest, self.clock, self.parameter_loads) = (0, 0, 0);
     }
 
@@ -167,9 +173,10 @@ impl Scheduler<'_> {
 
     fn order(&mut self, insts: &[Inst], ordered: &mut Vec<Inst>) {
         let (mut previous, mut wants_partner) = (Load::None, false);
-        while !self.ready.is_empty() {
-            let slot = if self.ready.len() == 1 { 0 } else { self.choose(previous, wants_partner) };
-            let index = self.ready.remove(slot) as usize;
+        while let Some(oldest) = self.ready.first(self.oldest) {
+            self.oldest = oldest;
+            let index = if self.ready.count() == 1 { oldest } else { self.choose(previous, wants_partner) } as usize;
+            self.ready.remove(index);
             let node = self.nodes[index];
             let pairs = wants_partner && node.can_pair && node.ready_at < self.clock + PARTNER_WAIT;
             let start = if pairs { (self.clock - 1).max(node.ready_at) } else { self.clock.max(node.ready_at) };
@@ -182,50 +189,64 @@ impl Scheduler<'_> {
                 self.loaded_words += insts[index].def.temps().len() as u32;
                 self.load_peak = self.load_peak.max((self.live[1] as u32).min(self.budget.loads));
             }
-            ordered.push_mut(insts[index]).pairs = pairs;
+            ordered.extend_from_slice(&insts[index..][..1]);
+            ordered.last_mut().into_iter().for_each(|inst| inst.pairs = pairs);
             self.graph.remove(index, |edge, is_ready| {
                 let later = &mut self.nodes[edge.to as usize];
                 later.ready_at = later.ready_at.max(start + if edge.carries_value { node.latency.into() } else { 0 });
-                if is_ready && (edge.to as usize) < insts.len() {
-                    let slot = self.ready.partition_point(|&other| other < edge.to);
-                    self.ready.insert(slot, edge.to);
-                }
+                self.ready.insert_if(edge.to as usize, is_ready & ((edge.to as usize) < insts.len()));
             });
             self.nodes[index].is_done = true;
-            self.oldest = self.ready.first().copied().unwrap_or(NEVER);
         }
     }
 
-    /// The index in `ready` of the instruction to go next.
-    fn choose(&self, previous: Load, wants_partner: bool) -> usize {
-        let mut best = (u64::MAX, 0);
-        for (slot, &index) in self.ready.iter().enumerate().take_while(|&(_, &index)| index - self.oldest < LOAD_WINDOW)
-        {
-            let node = &self.nodes[index as usize];
-            let load = self.loads.get(node.feeds_load as usize).filter(|load| load.index - self.oldest < LOAD_WINDOW);
-            let is_urgent = load.is_some();
-            if !is_urgent && index - self.oldest >= WINDOW {
-                continue;
-            }
-            // An export holds on to its registers for a while, so anything after it might have to wait.
-            let stall = if node.is_export { u16::MAX.into() } else { node.ready_at.saturating_sub(self.clock) };
-            let is_partner = wants_partner && node.can_pair && stall < PARTNER_WAIT;
-            let stall = if is_partner { 0 } else { stall };
-            let (class, tie) = match node.load {
-                Load::Parameter if self.parameter_loads >= MAX_PARAMETER_LOADS && slot > 0 => continue,
-                load if load == previous && load != Load::None => (0, index),
-                _ if is_partner => (1, u32::MAX - node.height),
-                // Waiting for the other loads' addresses would not delay anything, and makes one clause of them all.
-                Load::None if is_urgent => (2, node.feeds_load),
-                _ if is_urgent => (3, node.feeds_load),
-                _ => (4, u32::MAX - node.height),
-            };
-
-            let rank = u64::from(stall) << 40 | class << 32 | u64::from(tie);
-            if rank < best.0 && (slot == 0 || self.fits(index, self.vgprs_for(load))) {
-                best = (rank, slot);
-            }
+    /// The instruction to go next.
+    fn choose(&self, previous: Load, wants_partner: bool) -> u32 {
+        let index_of = |rank: u64| self.oldest + (rank & DISTANCE_MASK) as u32;
+        let fits = |rank: u64| index_of(rank) == self.oldest || self.fits(index_of(rank));
+        // The best usually fits, and finding that one takes no branches.
+        let mut best = u64::MAX;
+        self.ready
+            .visit_near(self.oldest, LOAD_WINDOW, |index| best = best.min(self.rank(index, previous, wants_partner)));
+        if !fits(best) {
+            best = u64::MAX;
+            self.ready.visit_near(self.oldest, LOAD_WINDOW, |index| {
+                let rank = self.rank(index, previous, wants_partner);
+                if rank < best && fits(rank) {
+                    best = rank;
+                }
+            });
         }
-        best.1
+        index_of(best)
+    }
+
+    /// Whether it leads to a load that is near enough to start.
+    #[inline]
+    fn is_urgent(&self, node: &Node) -> bool {
+        node.load_index - self.oldest < LOAD_WINDOW
+    }
+
+    /// The lowest goes first. It is made of the stall, a class, a tie-break and the distance from the oldest.
+    #[inline(always)]
+    fn rank(&self, index: u32, previous: Load, wants_partner: bool) -> u64 {
+        let (node, distance) = (&self.nodes[index as usize], index - self.oldest);
+        // An export holds on to its registers for a while, so anything after it might have to wait.
+        let stall = select_unpredictable(node.is_export, u16::MAX.into(), node.ready_at.saturating_sub(self.clock));
+        let is_partner = wants_partner & node.can_pair & (stall < PARTNER_WAIT);
+        let (is_urgent, is_load) = (self.is_urgent(node), node.load != Load::None);
+        let class = |class: u64, tie: u32| class << 32 | u64::from(tie);
+        let priority = [
+            // Waiting for the other loads' addresses would not delay anything, and makes one clause of them all.
+            (is_urgent, class(2 + u64::from(is_load), node.feeds_load)),
+            (is_partner, class(1, !node.height)),
+            (is_load & (node.load == previous), class(0, 0)),
+        ]
+        .into_iter()
+        .fold(class(4, !node.height), |lesser, (applies, own)| select_unpredictable(applies, own, lesser));
+        let rank = (u64::from(select_unpredictable(is_partner, 0, stall)) << 35 | priority) << DISTANCE_BITS
+            | u64::from(distance);
+        let is_held_back =
+            (node.load == Load::Parameter) & (self.parameter_loads >= MAX_PARAMETER_LOADS) & (distance > 0);
+        select_unpredictable((is_urgent | (distance < WINDOW)) & !is_held_back, rank, u64::MAX)
     }
 }

@@ -24,6 +24,8 @@ pub struct Node {
     pub latency: u16,
     /// The rank of the first load that this is or leads to.
     pub feeds_load: u32,
+    /// That load's index.
+    pub load_index: u32,
     /// The longest path from here to the block's end, in cycles.
     pub height: u32,
     pub ready_at: u32,

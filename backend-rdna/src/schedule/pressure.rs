@@ -1,10 +1,16 @@
 //! Keeps count of live registers while instructions are reordered.
 
+use super::Scheduler;
 use super::node::Node;
-use super::{RankedLoad, Scheduler};
-use crate::mir::Inst;
+use crate::mir::{Bank, Inst};
 use cranelift_entity::EntityRef;
 use rdnac_isa::Opcode;
+
+#[inline]
+fn free_if(growth: &mut [i32; 2], bank: Bank, dies: bool) {
+    *growth =
+        [growth[0] - i32::from(dies & (bank == Bank::Scalar)), growth[1] - i32::from(dies & (bank == Bank::Vector))];
+}
 
 impl Scheduler<'_> {
     /// `last` is the position of the last of these.
@@ -34,8 +40,8 @@ impl Scheduler<'_> {
     }
 
     /// How many VGPRs may be live after an instruction that goes early.
-    pub(super) fn vgprs_for(&self, load: Option<&RankedLoad>) -> u32 {
-        match load {
+    fn vgprs_for(&self, node: &Node) -> u32 {
+        match self.loads.get(node.feeds_load as usize).filter(|_| self.is_urgent(node)) {
             // An address is of no use until there is room for the loads before its own.
             Some(load) => self.budget.loads.saturating_sub(load.words_before.saturating_sub(self.loaded_words)),
             None if self.loaded_words < self.all_words => self.budget.arithmetic,
@@ -49,14 +55,20 @@ impl Scheduler<'_> {
     fn growth(&self, node: &Node) -> [i32; 2] {
         let mut growth = node.writes.map(i32::from);
         for &(temp, bank) in &self.reads[node.reads.0 as usize..node.reads.1 as usize] {
-            growth[bank as usize] -= i32::from(self.reads_left[temp.index()] == 1);
+            free_if(&mut growth, bank, self.reads_left[temp.index()] == 1);
         }
         growth
     }
 
-    pub(super) fn fits(&self, index: u32, vgprs: u32) -> bool {
-        let growth = self.growth(&self.nodes[index as usize]);
-        let budget = [self.sgprs, vgprs];
+    pub(super) fn fits(&self, index: u32) -> bool {
+        let node = &self.nodes[index as usize];
+        let budget = [self.sgprs, self.vgprs_for(node)];
+        let has_room =
+            |bank: usize| self.live[bank].max(self.peak[bank]) + i32::from(node.writes[bank]) <= budget[bank] as i32;
+        if has_room(0) & has_room(1) {
+            return true;
+        }
+        let growth = self.growth(node);
         (0..2).all(|bank| {
             let limit = budget[bank] as i32 - growth[bank];
             let overtaken = || (self.oldest as usize..index as usize).filter(|&node| !self.nodes[node].is_done);
@@ -72,19 +84,16 @@ impl Scheduler<'_> {
         for &(temp, bank) in &self.reads[node.reads.0 as usize..node.reads.1 as usize] {
             let left = &mut self.reads_left[temp.index()];
             *left -= 1;
-            growth[bank as usize] -= i32::from(*left == 0);
+            free_if(&mut growth, bank, *left == 0);
         }
-        for bank in 0..2 {
-            self.live[bank] += growth[bank] - i32::from(node.unread[bank]);
-            if growth[bank] == 0 {
-                continue;
-            }
-            let mut peak = self.peak[bank];
+        self.live = [0, 1].map(|bank| self.live[bank] + growth[bank] - i32::from(node.unread[bank]));
+        if growth != [0; 2] {
+            let mut peak = self.peak;
             for overtaken in &mut self.demand[self.oldest as usize..index] {
-                overtaken[bank] += growth[bank];
-                peak = peak.max(overtaken[bank]);
+                *overtaken = [overtaken[0] + growth[0], overtaken[1] + growth[1]];
+                peak = [peak[0].max(overtaken[0]), peak[1].max(overtaken[1])];
             }
-            self.peak[bank] = peak;
+            self.peak = peak;
         }
 
         match inst.opcode {

@@ -183,11 +183,21 @@ impl Selector<'_> {
             }
             _ => {
                 let opcode = alu_opcodes(op)?.vector;
-                (opcode, srcs.iter().enumerate().map(|(i, &src)| self.source_for(opcode, i, src)).collect())
+                self.valu_of(opcode, def, srcs);
+                return Some(());
             }
         };
         self.valu(opcode, def, &sources);
         Some(())
+    }
+
+    /// An instruction whose operands are those of the NIR.
+    fn valu_of(&mut self, opcode: Opcode, def: Operand, srcs: &[Src]) {
+        let mut sources = [Source::from(Operand::None); 3];
+        for (i, (source, &src)) in sources.iter_mut().zip(srcs).enumerate() {
+            *source = self.source_for(opcode, i, src);
+        }
+        self.valu(opcode, def, &sources[..srcs.len()]);
     }
 
     pub(super) fn select_operands(
@@ -255,11 +265,8 @@ impl Selector<'_> {
                 },
             };
             let three = [operands[0], operands[1], other];
-            if self.overflows_bus(opcode, &three.map(|src| self.get(src).into())).is_none()
-                && self.fusions.take(pattern)
-            {
-                let sources = [0, 1, 2].map(|i| self.source_for(opcode, i, three[i]));
-                self.valu(opcode, def, &sources);
+            if self.overflows_bus(opcode, &three.map(|src| self.get(src))).is_none() && self.fusions.take(pattern) {
+                self.valu_of(opcode, def, &three);
                 return true;
             }
         }

@@ -24,6 +24,8 @@ pub struct Layout {
     pub weight: f32,
     /// The innermost entry of [`Program::waiting`], which names labels until the end.
     pub waiting: Option<u32>,
+    /// The position in the NIR up to which the current block has room.
+    reserved_until: usize,
 }
 
 impl Selector<'_> {
@@ -68,6 +70,16 @@ impl Selector<'_> {
         self.program.blocks.push(block);
         self.in_scc = None;
         self.forget_lane_copies();
+    }
+
+    /// Makes room in a new block for the straight-line code that starts at `at`.
+    #[inline]
+    pub(super) fn reserve_block(&mut self, at: usize) {
+        if at > self.layout.reserved_until || at == 0 {
+            let count = self.structure.next_control(at).unwrap_or(self.shader.body.len()) - at;
+            self.layout.reserved_until = at + count;
+            self.program.blocks.last_mut().into_iter().for_each(|block| block.insts.reserve(count + count / 4 + 2));
+        }
     }
 
     /// Some of the lanes that are here will go on at `label`.

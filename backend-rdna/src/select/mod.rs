@@ -98,6 +98,7 @@ pub fn select(shader: &Shader, launch: &Launch, robust: bool, fusions: &mut Fusi
     selector.prologue();
     for (at, &value) in shader.body.iter().enumerate() {
         selector.line = shader[value].line;
+        selector.reserve_block(at);
         selector.drop_helpers_at(at);
         selector.instruction(at, value)?;
     }
@@ -187,26 +188,32 @@ impl Selector<'_> {
         Error::Unsupported(format!("`{}` in a {} shader has no instruction", instr.op.name(), self.launch.stage))
     }
 
-    #[inline]
-    fn push(&mut self, mut inst: Inst) -> &mut Inst {
-        inst.line = self.line;
-        if inst.opcode.writes_scc() {
+    fn push(&mut self, inst: Inst) -> &mut Inst {
+        let line = self.line;
+        let room = self.emit(inst.opcode, inst.def, &[]);
+        *room = inst;
+        room.line = line;
+        room
+    }
+
+    fn emit(&mut self, opcode: Opcode, def: Operand, srcs: &[Operand]) -> &mut Inst {
+        if opcode.writes_scc() {
             self.in_scc = None;
         }
-        if inst.writes_exec() {
+        if def.is_exec() || opcode.writes_exec() {
             self.exec_copy = None;
             self.forget_lane_copies();
         }
-        self.program.blocks.last_mut().expect("there is an entry block").insts.push_mut(inst)
-    }
-
-    #[inline]
-    fn emit(&mut self, opcode: Opcode, def: Operand, srcs: &[Operand]) -> &mut Inst {
-        self.push(Inst::new(opcode, def, srcs))
+        // Filled in where it stays, since copying what has just been written field by field stalls the processor.
+        let inst = self.program.blocks.last_mut().expect("there is an entry block").insts.push_mut(Inst::BLANK);
+        inst.fill(opcode, def, srcs);
+        inst.line = self.line;
+        inst
     }
 
     fn copy(&mut self, to: Operand, from: Operand) {
-        self.push(self.program.copy(to, from));
+        let (opcode, role) = self.program.way_to_copy(to, from);
+        self.emit(opcode, to, &[from]).role = role;
     }
 
     fn placeholder(&mut self, def: Operand) {

@@ -2,7 +2,7 @@
 
 use super::Selector;
 use crate::fusion::Pattern;
-use crate::mir::{Bank, Inst, Operand, scalar_alignment};
+use crate::mir::{Bank, Inst, Operand, scalar_alignment, swap_first_two};
 use rdnac_isa::{Format, Kind, Opcode};
 use rdnac_nir::{Op, Src, Value};
 use smallvec::SmallVec;
@@ -110,11 +110,13 @@ impl Selector<'_> {
     }
 
     /// A float operand, with any negation and absolute value as modifiers.
+    #[inline(always)]
     pub(super) fn float_source(&mut self, src: Src) -> Source {
         self.with_modifiers(src).1
     }
 
     /// Also gives the value that the modifiers apply to.
+    #[inline(always)]
     pub(super) fn with_modifiers(&mut self, mut src: Src) -> (Src, Source) {
         let (mut neg, mut abs) = (false, false);
         while matches!(self.shader.op(src), Op::Fneg | Op::Fabs) && self.fusions.take(Pattern::SourceModifiers) {
@@ -126,6 +128,7 @@ impl Selector<'_> {
     }
 
     /// Operand `i` of `opcode`.
+    #[inline(always)]
     pub(super) fn source_for(&mut self, opcode: Opcode, i: usize, src: Src) -> Source {
         if opcode.info().srcs[i] == Kind::F32 || (opcode == Opcode::v_cndmask_b32 && i < 2) {
             self.float_source(src)
@@ -222,10 +225,13 @@ impl Selector<'_> {
     }
 
     /// The first source that does not fit on the constant bus, which carries two scalars but only one literal.
-    pub(super) fn overflows_bus(&self, opcode: Opcode, sources: &[Source]) -> Option<usize> {
+    pub(super) fn overflows_bus(&self, opcode: Opcode, sources: &[Operand]) -> Option<usize> {
+        if sources.iter().filter(|&&source| !self.program.is_vector(source)).count() < 2 {
+            return None;
+        }
         let (mut bus, mut taken, mut has_literal) = ([Operand::None; 2], 0, false);
         // A lane mask comes last, and cannot move to a VGPR.
-        sources.iter().zip(opcode.info().srcs).rposition(|(&Source { operand, .. }, &kind)| {
+        sources.iter().zip(opcode.info().srcs).rposition(|(&operand, &kind)| {
             let kind = if matches!(kind, Kind::F16 | Kind::F16x2) { kind } else { Kind::B32 };
             let is_literal = matches!(operand, Operand::Const(bits) if !kind.is_inline(bits));
             if self.program.is_vector(operand)
@@ -245,50 +251,48 @@ impl Selector<'_> {
 
     /// Emits a VALU instruction, copying operands that it cannot take and preferring the order with a short encoding.
     pub(super) fn valu(&mut self, mut opcode: Opcode, def: Operand, sources: &[Source]) -> &mut Inst {
-        let mut room: [Source; 3] = std::array::from_fn(|i| sources.get(i).copied().unwrap_or(Operand::None.into()));
-        let sources = &mut room[..sources.len()];
-        // With the other constant in an SGPR, this can be `v_fmaak`, and no VALU is spent on a move.
-        if opcode == Opcode::v_fma_f32
-            && let [a, b, c] = &mut sources[..]
-            && c.operand.is_literal()
+        let (mut room, [mut neg, mut abs, mut opsel]) = ([Operand::None; 3], [0; 3]);
+        for (i, (source, operand)) in sources.iter().zip(&mut room).enumerate() {
+            *operand = source.operand;
+            neg |= u8::from(source.neg) << i;
+            abs |= u8::from(source.abs) << i;
+            opsel |= u8::from(source.is_high) << i;
+        }
+        let operands = &mut room[..sources.len()];
+        if let (Opcode::v_fma_f32, Ok(three)) = (opcode, operands.try_into()) {
+            self.shorten_fma(three);
+        }
+        while let Some(i) = self.overflows_bus(opcode, operands) {
+            operands[i] = self.gather(&[operands[i]], Bank::Vector);
+        }
+        if let [first, second, ..] = *operands
+            && (matches!(opcode.format(), Format::Vop2 | Format::Vopc) || opcode == Opcode::v_fma_f32)
+            && (self.program.is_vector(first) && !self.program.is_vector(second))
+            && let Some(swapped) = opcode.swapped()
         {
-            for (factor, other) in [(a.operand, b.operand), (b.operand, a.operand)] {
-                if factor.is_literal() && factor != c.operand && self.program.is_vector(other) {
-                    let source = if factor == a.operand { &mut *a } else { &mut *b };
-                    source.operand = self.gather(&[factor], Bank::Scalar);
-                }
+            operands.swap(0, 1);
+            (opcode, neg, abs, opsel) = (swapped, swap_first_two(neg), swap_first_two(abs), swap_first_two(opsel));
+        }
+        // The first half of a wave64 must not overwrite a scalar that the second half reads.
+        let early_clobber = opcode.format() == Format::Vopc && self.program.wave_size == 64;
+        let inst = self.emit(opcode, def, operands);
+        (inst.mods.neg, inst.mods.abs, inst.mods.opsel, inst.early_clobber) = (neg, abs, opsel, early_clobber);
+        inst
+    }
+
+    /// Moves the operands that would have to move anyway to where `v_fma_f32` can become a shorter opcode.
+    fn shorten_fma(&mut self, operands: &mut [Operand; 3]) {
+        let [a, b, c] = *operands;
+        // With the other constant in an SGPR, this can be `v_fmaak`, and no VALU is spent on a move.
+        for (i, factor, other) in [(0, a, b), (1, b, a)] {
+            if c.is_literal() && factor.is_literal() && factor != c && self.program.is_vector(other) {
+                operands[i] = self.gather(&[factor], Bank::Scalar);
             }
         }
         // An accumulator in a VGPR can become the result.
-        if opcode == Opcode::v_fma_f32
-            && self.overflows_bus(opcode, sources).is_some()
-            && !self.program.is_vector(sources[2].operand)
-        {
-            sources[2].operand = self.gather(&[sources[2].operand], Bank::Vector);
+        if !self.program.is_vector(c) && self.overflows_bus(Opcode::v_fma_f32, operands).is_some() {
+            operands[2] = self.gather(&[c], Bank::Vector);
         }
-
-        while let Some(i) = self.overflows_bus(opcode, sources) {
-            sources[i].operand = self.gather(&[sources[i].operand], Bank::Vector);
-        }
-        if let [first, second, ..] = sources[..]
-            && (matches!(opcode.format(), Format::Vop2 | Format::Vopc) || opcode == Opcode::v_fma_f32)
-            && (self.program.is_vector(first.operand) && !self.program.is_vector(second.operand))
-            && let Some(swapped) = opcode.swapped()
-        {
-            sources.swap(0, 1);
-            opcode = swapped;
-        }
-        let operands: [Operand; 3] =
-            std::array::from_fn(|i| sources.get(i).map_or(Operand::None, |source| source.operand));
-        let mut inst = Inst::new(opcode, def, &operands[..sources.len()]);
-        for (i, source) in sources.iter().enumerate() {
-            inst.mods.neg |= u8::from(source.neg) << i;
-            inst.mods.abs |= u8::from(source.abs) << i;
-            inst.mods.opsel |= u8::from(source.is_high) << i;
-        }
-        // The first half of a wave64 must not overwrite a scalar that the second half reads.
-        inst.early_clobber = opcode.format() == Format::Vopc && self.program.wave_size == 64;
-        self.push(inst)
     }
 
     /// Emits a SALU instruction, which takes one literal.

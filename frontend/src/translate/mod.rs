@@ -37,7 +37,7 @@ use rdnac_nir::{Builder, Flags, Info, Op, Shader, SourceLine, Src, Stage};
 use rspirv::spirv::Op as Spv;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
-use value::Def;
+use value::{Def, Defs};
 
 /// A specialization constant's value.
 #[derive(Clone, Debug, PartialEq)]
@@ -70,7 +70,7 @@ struct Translator<'b> {
     options: &'b Options,
     arena: &'b Bump,
     b: Builder<'b>,
-    defs: Vec<Def<'b>>,
+    defs: Defs<'b>,
     decorations: Decorations,
     state: State,
     spec_ids: Vec<u32>,
@@ -118,7 +118,7 @@ impl Module<'_> {
             arena: &arena,
             zero: shader.constant(Bits::new(32, 0)),
             b: Builder::new(&mut shader),
-            defs: vec![Def::Unset; self.bound],
+            defs: Defs::new(self.bound, self.word_count),
             decorations: Decorations::new(self.bound),
             state: State::default(),
             spec_ids: vec![],

@@ -25,6 +25,37 @@ pub enum Def<'b> {
     IgnoredSet,
 }
 
+/// Ids can be sparse, as they are after `spirv-remap`, so only a word is spent on one that is not defined.
+pub struct Defs<'b> {
+    /// By id, an index into `all`. The first there is [`Def::Unset`].
+    indices: Vec<u32>,
+    all: Vec<Def<'b>>,
+}
+
+impl<'b> Defs<'b> {
+    pub fn new(bound: usize, words: usize) -> Self {
+        let mut all = Vec::with_capacity(bound.min(words / 4) + 1);
+        all.push(Def::Unset);
+        Defs { indices: vec![0; bound], all }
+    }
+
+    #[inline]
+    fn get(&self, id: Id) -> Option<&Def<'b>> {
+        self.all.get(*self.indices.get(id as usize)? as usize)
+    }
+
+    #[inline(always)]
+    fn set(&mut self, id: Id, def: Def<'b>) -> Option<()> {
+        let index = self.indices.get_mut(id as usize)?;
+        if *index == 0 {
+            *index = self.all.len() as u32;
+            self.all.push(Def::Unset);
+        }
+        self.all[*index as usize] = def;
+        Some(())
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Val<'b> {
     /// A scalar or vector. An image or sampler is a handle, and a sampled image is a vector of both.
@@ -52,13 +83,12 @@ impl<'b> Val<'b> {
 impl<'b> Translator<'b> {
     #[inline]
     pub(super) fn def(&self, id: Id) -> Result<Def<'b>> {
-        self.defs.get(id as usize).copied().ok_or_else(|| invalid!("%{id} is beyond the id bound"))
+        self.defs.get(id).copied().ok_or_else(|| invalid!("%{id} is beyond the id bound"))
     }
 
     #[inline]
     pub(super) fn define(&mut self, id: Id, def: Def<'b>) -> Result<()> {
-        *self.defs.get_mut(id as usize).ok_or_else(|| invalid!("%{id} is beyond the id bound"))? = def;
-        Ok(())
+        self.defs.set(id, def).ok_or_else(|| invalid!("%{id} is beyond the id bound"))
     }
 
     /// Defines the result of an instruction whose operands start with its type and id.
@@ -91,7 +121,7 @@ impl<'b> Translator<'b> {
 
     #[inline(always)]
     pub(super) fn typed(&mut self, id: Id) -> Result<(&'b Type<'b>, Val<'b>)> {
-        if let Some(&Def::Value(ty, value)) = self.defs.get(id as usize) { Ok((ty, value)) } else { self.first_use(id) }
+        if let Some(&Def::Value(ty, value)) = self.defs.get(id) { Ok((ty, value)) } else { self.first_use(id) }
     }
 
     #[cold]

@@ -136,10 +136,13 @@ impl Query<'_> {
                 .map(|&src| self.range(src))
                 .reduce(FloatRange::either);
         }
-        let mut ranges = [FloatRange::default(); 3];
-        for (i, _) in instr.op.info().inputs.iter().enumerate().filter(|(_, input)| input.kind == Kind::Float) {
-            ranges[i] = if i == 1 && srcs[0] == srcs[1] { ranges[0] } else { self.range(srcs[i]) };
-        }
+        let inputs = instr.op.info().inputs;
+        let mut operand = |i: usize| match inputs.get(i) {
+            Some(input) if input.kind == Kind::Float => self.range(srcs[i]),
+            _ => FloatRange::default(),
+        };
+        let first = operand(0);
+        let ranges = [first, if srcs.len() > 1 && srcs[0] == srcs[1] { first } else { operand(1) }, operand(2)];
         let src = |i: usize| ranges[i];
         let product =
             || if srcs[0] == srcs[1] { src(0).magnitude().times(src(0).magnitude()) } else { src(0).times(src(1)) };

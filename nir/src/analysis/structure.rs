@@ -40,6 +40,11 @@ impl Structure {
         self.partner[at] as usize
     }
 
+    /// The first marker or break from `at` on.
+    pub fn next_control(&self, at: usize) -> Option<usize> {
+        self.control.get(self.control.partition_point(|&other| (other as usize) < at)).map(|&next| next as usize)
+    }
+
     /// The contents of the arm, loop or block that the marker at `at` opens.
     pub fn contents(&self, at: usize) -> Range<usize> {
         at + 1..self.partner(at)

@@ -27,6 +27,20 @@ struct Point {
     rank: u32,
 }
 
+/// The uses of one value so far.
+#[derive(Clone, Copy)]
+struct Span {
+    /// The point that precedes them all.
+    first: Point,
+    last: u32,
+}
+
+impl Span {
+    fn is_empty(&self) -> bool {
+        self.first.at == u32::MAX
+    }
+}
+
 /// Returns the instructions that have entered an arm.
 pub fn sink(shader: &mut Shader, divergence: &Divergence) -> EntitySet<Value> {
     let mut entered = EntitySet::new();
@@ -48,11 +62,12 @@ pub fn sink(shader: &mut Shader, divergence: &Divergence) -> EntitySet<Value> {
     };
     let here = |at: usize| Point { region: homes[at], at: at as u32, rank: 0 };
 
-    // For each value: the point that precedes all its uses so far, and the position of the last.
-    let mut uses = vec![None::<(Point, u32)>; shader.value_count()];
-    let used_at = |value: Value, point: Point, uses: &mut [Option<(Point, u32)>]| {
+    let unused = Span { first: Point { region: 0, at: u32::MAX, rank: 0 }, last: 0 };
+    let mut uses = vec![unused; shader.value_count()];
+    let used_at = |value: Value, point: Point, uses: &mut [Span]| {
         let known = &mut uses[value.index()];
-        *known = Some(known.map_or((point, point.at), |(first, last)| (before_both(point, first), last.max(point.at))));
+        known.first = if known.is_empty() { point } else { before_both(point, known.first) };
+        known.last = known.last.max(point.at);
     };
     Structure::new(shader).for_each_edge(shader, |at, phis, edge| {
         phis.iter().for_each(|&phi| used_at(shader.src(phi, edge).value(), here(at), &mut uses));
@@ -62,7 +77,8 @@ pub fn sink(shader: &mut Shader, divergence: &Divergence) -> EntitySet<Value> {
     let mut stays = vec![true; shader.body.len()];
     for (at, &value) in shader.body.iter().enumerate().rev().filter(|&(_, &value)| shader[value].op != Op::Phi) {
         let (instr, mut place) = (&shader[value], here(at));
-        if let Some((mut target, _)) = uses[value.index()].filter(|_| instr.is_pure() && !instr.is_convergent()) {
+        if !uses[value.index()].is_empty() && instr.is_pure() && !instr.is_convergent() {
+            let mut target = uses[value.index()].first;
             // Never into a loop, where it would run again and again.
             let mut above = target;
             while depth(above) > depth(place) {
@@ -72,7 +88,7 @@ pub fn sink(shader: &mut Shader, divergence: &Divergence) -> EntitySet<Value> {
                     target = above;
                 }
             }
-            let dies_sooner = |operand: Value| uses[operand.index()].is_none_or(|(_, last)| last < target.at);
+            let dies_sooner = |operand: Value| uses[operand.index()].last < target.at;
             if above.region == place.region
                 && (target.region != place.region || frees_registers(shader, divergence, value, dies_sooner))
             {
@@ -84,7 +100,8 @@ pub fn sink(shader: &mut Shader, divergence: &Divergence) -> EntitySet<Value> {
                 stays[at] = false;
             }
         }
-        shader.srcs(value).iter().for_each(|src| used_at(src.value(), place, &mut uses));
+        let operands = shader.srcs(value).iter().filter(|&&src| shader.op(src) != Op::Const);
+        operands.for_each(|src| used_at(src.value(), place, &mut uses));
     }
 
     moved.sort_unstable_by_key(|&(point, _)| (std::cmp::Reverse(point.at), point.rank));

@@ -45,6 +45,8 @@ struct Simplifier<'a> {
     /// Something changed that an instruction visited earlier depends on.
     needs_another_sweep: bool,
     chain: replace::Chain,
+    /// Values that have lost their last use, and whose own uses are still counted.
+    released: Vec<Value>,
     /// Set when rewriting one instruction does not end. No rule fires after that.
     runaway: Option<RuleError>,
 }
@@ -73,6 +75,7 @@ pub fn simplify(shader: &mut Shader, rules: &Rules, phase: Phase, firings: &mut 
         all_demoted: false,
         needs_another_sweep: false,
         chain: Default::default(),
+        released: vec![],
         runaway: None,
     };
     let (mut smallest, mut idle_sweeps, mut idle_since) = (usize::MAX, 0, 0);

@@ -28,16 +28,19 @@ impl Simplifier<'_> {
 
     /// Forgets the uses that `value` makes, and those of operands that only it kept alive.
     fn release(&mut self, value: Value) {
-        let mut dead = SmallVec::<[Value; 8]>::from_slice(&[value]);
-        while let Some(value) = dead.pop() {
-            let operands = self.shader.srcs(value).iter().map(|src| src.value());
-            dead.extend(
-                operands.filter(|&operand| self.uses.remove(operand) && self.shader[operand].op.is(Props::ALU)),
-            );
+        let mut next = Some(value);
+        while let Some(value) = next {
+            for operand in self.shader.srcs(value).iter().map(|src| src.value()) {
+                if self.uses.remove(operand) && self.shader[operand].op.is(Props::ALU) {
+                    self.released.push(operand);
+                }
+            }
+            next = self.released.pop();
         }
     }
 
     /// Creates an instruction and simplifies it. If it stands for `heir_of`, it takes over that value's uses.
+    #[inline]
     pub(super) fn build(&mut self, instr: Instr, srcs: &[Src], heir_of: Option<Value>) -> Src {
         let value = self.shader.add(instr, srcs);
         self.uses.add(self.shader, value);
@@ -71,8 +74,9 @@ impl Simplifier<'_> {
             let src = match node.term {
                 Term::Variable { index, .. } => found.variables[usize::from(index)],
                 Term::Operation { op, operands, arity, flags, .. } => {
-                    let mut srcs: SmallVec<[Src; 4]> =
-                        operands[..arity.into()].iter().map(|&i| built[usize::from(i) - first]).collect();
+                    let mut room = [Src::NONE; 4];
+                    let srcs = &mut room[..arity.into()];
+                    srcs.iter_mut().zip(operands).for_each(|(src, i)| *src = built[usize::from(i) - first]);
                     let widest = srcs.iter().map(|src| src.lanes()).max().unwrap_or(1);
                     let (lanes, operand_lanes) = match op.reduction() {
                         Some((operand_lanes, ..)) => (1, operand_lanes),
@@ -84,7 +88,7 @@ impl Simplifier<'_> {
                         Instr::new(op, bits, lanes).with_flags(found.flags | Flags::from_bits_retain(flags));
                     instr.line = root.line;
                     let is_root = built.len() + 1 == nodes.len() && node.swizzle_lanes == 0;
-                    self.build(instr, &srcs, is_root.then_some(value))
+                    self.build(instr, srcs, is_root.then_some(value))
                 }
                 _ => self.shader.constant(node.literal(bits).unwrap_or(Bits::new(bits, 0))),
             };
