@@ -97,28 +97,34 @@ impl<'a, 'o> Unit<'a, 'o> {
             unit.passes.run("infer_read_only", infer_read_only);
         }
         unit.simplify()?;
-        for _ in 0..if options.optimize { MAX_UNROLL_ROUNDS } else { 0 } {
-            let unrolled = unit.passes.run("unroll_loops", unroll_loops);
-            if unrolled {
-                unit.simplify()?;
-            }
-            if unit.passes.run("promote_locals", promote_locals) | unit.passes.run("prune_shared", prune_shared) {
-                // Only loops and locals need what this would fold before the next simplification does.
-                let shader = &unit.passes.shader;
-                if shader.locals.is_empty() && !shader.iter().any(|(_, instr)| instr.op == Op::Loop) {
-                    unit.passes.run("dead_code", remove_dead_code);
-                    break;
-                }
-                unit.simplify()?;
-            } else if !unrolled {
-                break;
-            }
+        if options.optimize {
+            unit.unroll_and_promote()?;
         }
         if unit.passes.run("lower_locals", lower_locals) {
             unit.passes.run("promote_locals", promote_locals);
             unit.passes.run("dead_code", remove_dead_code);
         }
         Ok(unit)
+    }
+
+    /// Unrolling makes indices constant, and promoting a local can make a trip count constant.
+    fn unroll_and_promote(&mut self) -> Result<(), RuleError> {
+        for _ in 0..MAX_UNROLL_ROUNDS {
+            let promoted =
+                self.passes.run("promote_locals", promote_locals) | self.passes.run("prune_shared", prune_shared);
+            if promoted {
+                self.passes.run("dead_code", remove_dead_code);
+            }
+            let unrolled = self.passes.run("unroll_loops", unroll_loops);
+            // Only loops and locals need what simplification would fold before its next turn.
+            let shader = &self.passes.shader;
+            let is_flat = || shader.locals.is_empty() && !shader.iter().any(|(_, instr)| instr.op == Op::Loop);
+            if !unrolled && (!promoted || is_flat()) {
+                break;
+            }
+            self.simplify()?;
+        }
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<Compiled, Error> {

@@ -100,6 +100,7 @@ fn schedule_and_allocate(
     budget: target::VgprBudget,
     options: &mut Options,
 ) -> Result<allocate::Allocation, Error> {
+    let demand = liveness.peak().vgprs;
     let (mut vgpr_slacks, mut sgpr_slacks) = (&SLACKS[..], &SLACKS[..]);
     loop {
         if options.optimize {
@@ -109,7 +110,8 @@ fn schedule_and_allocate(
         }
         let may_retry = |slacks: &[u32]| options.optimize && slacks.len() > 1;
         let (retries_vgprs, retries_sgprs) = (may_retry(vgpr_slacks), may_retry(sgpr_slacks));
-        match options.phase("allocate", || allocate::allocate(program, budget, retries_sgprs))? {
+        let retry = allocate::Retry { sgprs: retries_sgprs, vgprs_down_to: retries_vgprs.then_some(demand) };
+        match options.phase("allocate", || allocate::allocate(program, budget, retry))? {
             None => sgpr_slacks = &sgpr_slacks[1..],
             Some(found) if found.vgprs > budget.limit && !found.has_spilled && retries_vgprs => {
                 vgpr_slacks = &vgpr_slacks[1..]

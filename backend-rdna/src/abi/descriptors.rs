@@ -8,6 +8,8 @@ use rdnac_nir::op::index::memory::{OFFSET, RESOURCE};
 use rdnac_nir::pipeline::{DescriptorType, Layout, PUSH_CONSTANT_BYTES};
 use rdnac_nir::{Builder, Flags, Instr, Op, Shader, Src, Stage, Value};
 
+use rustc_hash::FxHashMap;
+
 /// A set must be within reach of a load's offset field.
 const MAX_SET_BYTES: u64 = 1 << 30;
 
@@ -51,6 +53,8 @@ pub struct Descriptors {
     inline_words: u64,
     /// Present if some descriptor has a variable index.
     divergence: Option<Divergence>,
+    /// The words of each buffer descriptor that is loaded once for all its accesses.
+    buffers: FxHashMap<Value, Src>,
 }
 
 /// Loads words that the shader never writes, through a 32-bit pointer.
@@ -102,6 +106,7 @@ impl Descriptors {
             uses_set_table,
             inline_words,
             divergence: is_indexed.then(|| Divergence::new(shader)),
+            buffers: FxHashMap::default(),
         }
     }
 
@@ -140,7 +145,7 @@ impl Descriptors {
     }
 
     /// Lowers a buffer access in place, or returns what replaces the instruction.
-    pub fn lower(&self, b: &mut Builder, value: Value) -> Option<Src> {
+    pub fn lower(&mut self, b: &mut Builder, value: Value) -> Option<Src> {
         let instr = b[value];
         match instr.op {
             // An inline block's data lies in the set itself, and Vulkan asks for no check of its bounds.
@@ -152,8 +157,16 @@ impl Descriptors {
                 Some(loaded)
             }
             Op::LoadUbo | Op::LoadSsbo | Op::StoreSsbo | Op::SsboAtomic => {
-                b.srcs_mut(value)[RESOURCE] = self.load(b, b.src(value, RESOURCE), 4);
+                let handle = b.src(value, RESOURCE);
+                b.srcs_mut(value)[RESOURCE] =
+                    self.buffers.get(&handle.value()).copied().unwrap_or_else(|| self.load(b, handle, 4));
                 b[value].flags -= Flags::NON_UNIFORM;
+                None
+            }
+            // Value numbering would merge a load for each access too, but making them takes time.
+            Op::Descriptor if Part::from(instr.imm[2]) == Part::Buffer && b.op(b.src(value, 0)) == Op::Const => {
+                let words = self.load(b, value.into(), 4);
+                self.buffers.insert(value, words);
                 None
             }
             Op::SsboSize => Some(self.load(b, b.src(value, 0), 4).lane(2)),

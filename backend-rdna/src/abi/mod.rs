@@ -29,7 +29,7 @@ pub fn lower_abi(shader: &mut Shader, state: &State, target: &Target) -> Result<
     launch.bindings = descriptors::lay_out(&state.layout)?;
     launch.per_sample_shading = fragment::runs_per_sample(shader)
         || (launch.stage == Stage::Fragment && state.graphics.as_ref().is_some_and(|graphics| graphics.sample_shading));
-    let descriptors = descriptors::Descriptors::new(shader, &launch.bindings, state.robust);
+    let mut descriptors = descriptors::Descriptors::new(shader, &launch.bindings, state.robust);
     let attributes = fetch::Attributes::new(shader, state)?;
     launch.vertex_inputs = attributes.locations();
     let topology = state.graphics.as_ref().map_or(Topology::Triangles, |graphics| graphics.topology);

@@ -35,8 +35,15 @@ pub struct Allocation {
     pub spilled_vgprs: u32,
 }
 
-/// With `may_give_up`, there is no result if gaps alone would make it spill SGPRs.
-pub fn allocate(program: &mut Program, budget: VgprBudget, may_give_up: bool) -> Result<Option<Allocation>, Error> {
+/// What scheduling again with less room could still gain.
+#[derive(Clone, Copy)]
+pub struct Retry {
+    /// If so, there is no result where gaps alone would spill SGPRs.
+    pub sgprs: bool,
+    pub vgprs_down_to: Option<u32>,
+}
+
+pub fn allocate(program: &mut Program, budget: VgprBudget, retry: Retry) -> Result<Option<Allocation>, Error> {
     let temps = program.temps.len();
     let mut spiller = spill::Spiller::default();
     let mut limits = [MAX_SGPRS, MAX_VGPRS];
@@ -56,9 +63,12 @@ pub fn allocate(program: &mut Program, budget: VgprBudget, may_give_up: bool) ->
         let bundles = bundles::coalesce(program, &liveness);
         let wished_vgprs = budget.arithmetic.max(peak.vgprs);
         let attempt = |packing| assign(program, &liveness, &bundles, Policy { wished_vgprs, sgpr_reach, packing });
+        // Another schedule saves a wave far more often than another packing does.
+        let will_retry =
+            program.temps.len() == temps && retry.vgprs_down_to.is_some_and(|least| least + 1 < peak.vgprs);
         let tighter = |first: Allocation| {
             [Packing::Longest, Packing::Earliest].into_iter().fold(first, |best, packing| {
-                if best.vgprs <= budget.limit {
+                if best.vgprs <= budget.limit || will_retry {
                     return best;
                 }
                 attempt(packing).ok().filter(|other| other.vgprs < best.vgprs).unwrap_or(best)
@@ -78,7 +88,7 @@ pub fn allocate(program: &mut Program, budget: VgprBudget, may_give_up: bool) ->
             Err(Bank::Scalar) if sgpr_reach > 0 => {
                 sgpr_reach = sgpr_reach.saturating_sub(peak.sgprs.max(MAX_SGPRS / 3))
             }
-            Err(Bank::Scalar) if may_give_up && program.temps.len() == temps => return Ok(None),
+            Err(Bank::Scalar) if retry.sgprs && program.temps.len() == temps => return Ok(None),
             Err(bank) => limits[bank as usize] = limits[bank as usize].min(peak.of(bank)).saturating_sub(2).max(32),
         }
     }

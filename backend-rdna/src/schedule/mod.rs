@@ -39,6 +39,24 @@ struct RankedLoad {
     words_before: u32,
 }
 
+/// Of the instructions that would stall equally long, the earlier class goes first.
+#[derive(Clone, Copy)]
+enum Class {
+    /// A load of the same kind as the last instruction.
+    Clause,
+    Partner,
+    Address,
+    Load,
+    Other,
+}
+
+impl Class {
+    #[inline]
+    fn with_tie(self, tie: u32) -> u32 {
+        (self as u32) << 29 | tie & u32::MAX >> 3
+    }
+}
+
 struct Scheduler<'a> {
     program: &'a Program,
     liveness: &'a Liveness,
@@ -125,6 +143,7 @@ impl Scheduler<'_> {
         self.nodes.clear();
         self.nodes.extend(insts.iter().map(|inst| Node::new(inst, self.program)));
         self.rank_loads(&insts[..count]);
+        self.ready.reset(count);
         for index in (0..count).rev() {
             let node = self.nodes[index];
             let mut feeds_load = node.feeds_load;
@@ -137,6 +156,11 @@ impl Scheduler<'_> {
             let node = &mut self.nodes[index];
             (node.feeds_load, node.height) = (feeds_load, height);
             node.load_index = self.loads.get(feeds_load as usize).map_or(NEVER, |load| load.index);
+            // Waiting for the other loads' addresses would not delay anything, and makes one clause of them all.
+            let urgent = if node.load == Load::None { Class::Address } else { Class::Load };
+            node.priorities = [urgent.with_tie(feeds_load), Class::Other.with_tie(!height)];
+            self.ready.set_feeds_load(index, feeds_load != NEVER);
+            self.ready.insert_if(index, self.graph.waits_for[index] == 0);
         }
         let last = before + count as u32;
         self.count_reads(&insts[..count], last);
@@ -144,8 +168,7 @@ impl Scheduler<'_> {
         self.demand.clear();
         self.demand.extend(self.liveness.demand[before as usize + 1..=last as usize].iter().copied().map(by_bank));
         self.peak = self.demand.iter().fold(self.live, |peak, here| [peak[0].max(here[0]), peak[1].max(here[1])]);
-        self.ready.reset(count);
-        (0..count).for_each(|node| self.ready.insert_if(node, self.graph.waits_for[node] == 0));
+
         (self.oldest, self.clock, self.parameter_loads) = (0, 0, 0);
     }
 
@@ -206,11 +229,16 @@ impl Scheduler<'_> {
         let fits = |rank: u64| index_of(rank) == self.oldest || self.fits(index_of(rank));
         // The best usually fits, and finding that one takes no branches.
         let mut best = u64::MAX;
-        self.ready
-            .visit_near(self.oldest, LOAD_WINDOW, |index| best = best.min(self.rank(index, previous, wants_partner)));
+        match (previous, wants_partner) {
+            // Spelt out, so that the usual case is compiled on its own.
+            (Load::None, false) => {
+                self.ready.visit_near(self.oldest, |index| best = best.min(self.rank(index, Load::None, false)))
+            }
+            _ => self.ready.visit_near(self.oldest, |index| best = best.min(self.rank(index, previous, wants_partner))),
+        }
         if !fits(best) {
             best = u64::MAX;
-            self.ready.visit_near(self.oldest, LOAD_WINDOW, |index| {
+            self.ready.visit_near(self.oldest, |index| {
                 let rank = self.rank(index, previous, wants_partner);
                 if rank < best && fits(rank) {
                     best = rank;
@@ -233,20 +261,17 @@ impl Scheduler<'_> {
         // An export holds on to its registers for a while, so anything after it might have to wait.
         let stall = select_unpredictable(node.is_export, u16::MAX.into(), node.ready_at.saturating_sub(self.clock));
         let is_partner = wants_partner & node.can_pair & (stall < PARTNER_WAIT);
-        let (is_urgent, is_load) = (self.is_urgent(node), node.load != Load::None);
-        let class = |class: u64, tie: u32| class << 32 | u64::from(tie);
-        let priority = [
-            // Waiting for the other loads' addresses would not delay anything, and makes one clause of them all.
-            (is_urgent, class(2 + u64::from(is_load), node.feeds_load)),
-            (is_partner, class(1, !node.height)),
-            (is_load & (node.load == previous), class(0, 0)),
-        ]
-        .into_iter()
-        .fold(class(4, !node.height), |lesser, (applies, own)| select_unpredictable(applies, own, lesser));
-        let rank = (u64::from(select_unpredictable(is_partner, 0, stall)) << 35 | priority) << DISTANCE_BITS
-            | u64::from(distance);
-        let is_held_back =
-            (node.load == Load::Parameter) & (self.parameter_loads >= MAX_PARAMETER_LOADS) & (distance > 0);
+        let is_urgent = self.is_urgent(node);
+        let mut priority = node.priorities[usize::from(!is_urgent)];
+        priority = select_unpredictable(is_partner, Class::Partner.with_tie(!node.height), priority);
+        priority = select_unpredictable(
+            (previous != Load::None) & (node.load == previous),
+            Class::Clause.with_tie(0),
+            priority,
+        );
+        let stall = select_unpredictable(is_partner, 0, stall);
+        let rank = (u64::from(stall) << 32 | u64::from(priority)) << DISTANCE_BITS | u64::from(distance);
+        let is_held_back = self.parameter_loads >= MAX_PARAMETER_LOADS && node.load == Load::Parameter && distance > 0;
         select_unpredictable((is_urgent | (distance < WINDOW)) & !is_held_back, rank, u64::MAX)
     }
 }

@@ -26,6 +26,8 @@ pub struct Node {
     pub feeds_load: u32,
     /// That load's index.
     pub load_index: u32,
+    /// Its class and tie-break while that load is near, and otherwise. Lower goes first.
+    pub priorities: [u32; 2],
     /// The longest path from here to the block's end, in cycles.
     pub height: u32,
     pub ready_at: u32,

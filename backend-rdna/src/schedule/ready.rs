@@ -1,17 +1,28 @@
 //! The instructions whose predecessors have all been scheduled.
 
-/// A bit for each instruction of the block.
+use super::{LOAD_WINDOW, WINDOW};
+
 #[derive(Default)]
 pub struct Ready {
+    /// A bit for each instruction of the block.
     words: Vec<u64>,
+    /// Likewise for those that lead to a load, whether or not they are ready.
+    feeds_load: Vec<u64>,
     count: usize,
 }
 
 impl Ready {
     pub fn reset(&mut self, instructions: usize) {
-        self.words.clear();
-        self.words.resize(instructions.div_ceil(64), 0);
+        for words in [&mut self.words, &mut self.feeds_load] {
+            words.clear();
+            words.resize(instructions.div_ceil(64), 0);
+        }
         self.count = 0;
+    }
+
+    #[inline]
+    pub fn set_feeds_load(&mut self, index: usize, feeds_load: bool) {
+        self.feeds_load[index / 64] |= u64::from(feeds_load) << (index % 64);
     }
 
     pub fn count(&self) -> usize {
@@ -39,12 +50,12 @@ impl Ready {
         Some(64 * at + word.trailing_zeros())
     }
 
-    /// Visits, in order, those that are less than `reach` after `first`, and perhaps a few more.
+    /// Visits, in order, those within the windows that start at `first`, and a few more that lead to loads.
     #[inline(always)]
-    pub fn visit_near(&self, first: u32, reach: u32, mut visit: impl FnMut(u32)) {
-        for (at, mut word) in
-            (first / 64..(first + reach).div_ceil(64)).zip(self.words[first as usize / 64..].iter().copied())
-        {
+    pub fn visit_near(&self, first: u32, mut visit: impl FnMut(u32)) {
+        for at in first / 64..(first + LOAD_WINDOW).div_ceil(64).min(self.words.len() as u32) {
+            let within_window = !u64::MAX.unbounded_shl((first + WINDOW).saturating_sub(64 * at));
+            let mut word = self.words[at as usize] & (within_window | self.feeds_load[at as usize]);
             while word != 0 {
                 visit(64 * at + word.trailing_zeros());
                 word &= word - 1;

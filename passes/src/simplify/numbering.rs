@@ -44,19 +44,21 @@ fn hash(shader: &Shader, value: Value) -> u32 {
 }
 
 fn compute_the_same(shader: &Shader, a: Value, b: Value) -> bool {
-    let key = |value: Value| {
-        let (instr, srcs) = (&shader[value], shader.srcs(value));
-        let shape = (instr.op, instr.bits, instr.lanes, instr.flags & Flags::INVARIANT, instr.imm);
-        (shape, leading_srcs(shader, value), srcs.get(2..).unwrap_or_default())
-    };
-    key(a) == key(b)
+    let (x, y) = (&shader[a], &shader[b]);
+    x.op == y.op
+        && x.bits == y.bits
+        && x.lanes == y.lanes
+        && x.imm == y.imm
+        && !(x.flags ^ y.flags).contains(Flags::INVARIANT)
+        && leading_srcs(shader, a) == leading_srcs(shader, b)
+        && shader.srcs(a).iter().skip(2).eq(shader.srcs(b).iter().skip(2))
 }
 
 impl ValueTable {
     pub fn new(capacity: usize) -> Self {
         ValueTable {
             entries: Vec::with_capacity(capacity),
-            buckets: vec![NO_ENTRY; (4 * capacity).next_power_of_two()],
+            buckets: vec![NO_ENTRY; (2 * capacity).next_power_of_two()],
         }
     }
 
