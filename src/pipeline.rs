@@ -3,8 +3,8 @@
 use crate::{Compiled, Compiler, EntryPoint, Error, Module, Request};
 use rdnac_backend_rdna as backend;
 use rdnac_frontend::{SourceText, Translated};
-use rdnac_nir::Op;
-use rdnac_nir::analysis::{Divergence, Uses};
+
+use rdnac_nir::analysis::{Analyses, Divergence, Uses};
 use rdnac_nir::pipeline::State;
 use rdnac_passes::*;
 use rdnac_rules::Phase;
@@ -116,10 +116,7 @@ impl<'a, 'o> Unit<'a, 'o> {
                 self.passes.run("dead_code", remove_dead_code);
             }
             let unrolled = self.passes.run("unroll_loops", unroll_loops);
-            // Only loops and locals need what simplification would fold before its next turn.
-            let shader = &self.passes.shader;
-            let is_flat = || shader.locals.is_empty() && !shader.iter().any(|(_, instr)| instr.op == Op::Loop);
-            if !unrolled && (!promoted || is_flat()) {
+            if !unrolled && (!promoted || self.passes.shader.locals.is_empty()) {
                 break;
             }
             self.simplify()?;
@@ -141,17 +138,22 @@ impl<'a, 'o> Unit<'a, 'o> {
         self.passes.shader.compact();
         if options.optimize {
             // Neither pass changes what the other asks of these.
-            let (uses, divergence) = (Uses::new(&self.passes.shader), Divergence::new(&self.passes.shader));
-            self.passes.run("reassociate", |shader| reassociate(shader, &uses, &divergence));
-            self.passes
-                .run("vectorize_memory", |shader| vectorize_memory(shader, &uses, &divergence, self.state.robust));
+            let analyses = Analyses::new(&self.passes.shader);
+            self.passes.run("reassociate", |shader| reassociate(shader, &analyses));
+            self.passes.run("vectorize_memory", |shader| vectorize_memory(shader, &analyses, self.state.robust));
         }
-        self.apply_rules("late_rules", Phase::Late)?;
+        let uses = self.apply_rules("late_rules", Phase::Late)?;
+        let is_packed = options.optimize && self.passes.run("pack_halves", pack_halves);
+        let mut analyses = match is_packed {
+            true => Analyses::new(&self.passes.shader),
+            false => Analyses { uses, divergence: Divergence::new(&self.passes.shader) },
+        };
         if options.optimize {
-            self.passes.run("pack_halves", pack_halves);
-            self.passes.run("move_code", move_code);
+            self.passes.run("move_code", |shader| move_code(shader, &analyses));
         }
-        self.passes.run("close_loops", close_loops);
+        if self.passes.run("close_loops", close_loops) {
+            analyses = Analyses::new(&self.passes.shader);
+        }
 
         let Unit { passes: PassManager { shader, observer }, state, firings, spec_ids, source_text, .. } = self;
         let mut observe_backend = observer.map(|observer| move |name, took| observer(name, None, took));
@@ -163,7 +165,7 @@ impl<'a, 'o> Unit<'a, 'o> {
             annotate: source_text.is_some(),
             observer: observe_backend.as_mut().map(|observe| observe as _),
         };
-        let mut binary = backend::compile(&shader, launch, backend_options)?;
+        let mut binary = backend::compile(&shader, &analyses, launch, backend_options)?;
         if let Some((annotations, text)) = binary.annotations.as_mut().zip(source_text) {
             annotations.quote(|file, line| text.line(file, line));
         }
@@ -171,11 +173,10 @@ impl<'a, 'o> Unit<'a, 'o> {
     }
 
     pub fn simplify(&mut self) -> Result<(), RuleError> {
-        self.apply_rules("simplify", Phase::Main)
+        self.apply_rules("simplify", Phase::Main).map(drop)
     }
 
-    fn apply_rules(&mut self, name: &'static str, phase: Phase) -> Result<(), RuleError> {
-        self.passes.run(name, |shader| simplify(shader, &self.compiler.rules, phase, &mut self.firings))?;
-        Ok(())
+    fn apply_rules(&mut self, name: &'static str, phase: Phase) -> Result<Uses, RuleError> {
+        self.passes.run(name, |shader| simplify(shader, &self.compiler.rules, phase, &mut self.firings))
     }
 }

@@ -23,6 +23,7 @@ pub use output::{Binary, Listing, annotations};
 pub use target::Target;
 
 use rdnac_nir::Shader;
+use rdnac_nir::analysis::Analyses;
 use std::time::{Duration, Instant};
 
 /// The registers that each attempt at scheduling leaves free.
@@ -60,12 +61,17 @@ impl Options<'_> {
 }
 
 /// Compiles a scalar shader in loop-closed form, whose ABI has been lowered into `launch`.
-pub fn compile(shader: &Shader, mut launch: Launch, mut options: Options) -> Result<Binary, Error> {
+pub fn compile(
+    shader: &Shader,
+    analyses: &Analyses,
+    mut launch: Launch,
+    mut options: Options,
+) -> Result<Binary, Error> {
     let (target, robust, optimize) = (options.target, options.robust, options.optimize);
     let mut fusions = Fusions::new(if optimize { options.disabled_fusions } else { u64::MAX });
     launch.assign_registers(shader);
 
-    let mut program = options.phase("select", || select::select(shader, &launch, robust, &mut fusions))?;
+    let mut program = options.phase("select", || select::select(shader, analyses, &launch, robust, &mut fusions))?;
     let uses = options.phase("machine_dead_code", || dead_code::remove_dead_code(&mut program));
     options.phase("dpp", || dpp::fold_lane_moves(&mut program, &uses, &mut fusions));
     let liveness = options.phase("liveness", || liveness::Liveness::new(&program));

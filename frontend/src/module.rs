@@ -84,7 +84,7 @@ pub struct Module<'m> {
     pub(crate) globals: Insts<'m>,
     places: FxHashMap<Id, Place>,
     functions: Vec<Function>,
-    blocks: Vec<Block<'m>>,
+    pub(crate) blocks: Vec<Block<'m>>,
 }
 
 impl<'m> Module<'m> {

@@ -2,7 +2,7 @@
 
 use crate::op::Bits;
 use crate::{Instr, Op, Progress, Src, Value};
-use cranelift_entity::{EntityRef, PrimaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 use std::ops::{Index, IndexMut};
 
@@ -202,6 +202,13 @@ impl Shader {
         self.slots.len()
     }
 
+    /// A default for each value so far. It grows for later ones.
+    pub fn side_table<T: Clone + Default>(&self) -> SecondaryMap<Value, T> {
+        let mut table = SecondaryMap::new();
+        table.resize(self.value_count());
+        table
+    }
+
     /// Creates an instruction, without placing it in the body.
     #[inline(always)]
     pub fn add(&mut self, instr: Instr, srcs: &[Src]) -> Value {
@@ -347,6 +354,7 @@ impl Shader {
         if self.op(src).is_copy() { self.resolve_copy(src) } else { src }
     }
 
+    #[inline]
     fn resolve_copy(&self, mut src: Src) -> Src {
         loop {
             src = match self.op(src) {
@@ -358,18 +366,18 @@ impl Shader {
         }
     }
 
+    #[inline(never)]
     fn resolve_vector(&self, mut src: Src) -> Src {
         while self.op(src) == Op::Mov {
             src = self.src(src.value(), 0).select((0..src.lanes()).map(|i| src.swizzle(i)));
         }
-        let mut lanes = [self.resolve(src.lane(0)); Src::MAX_LANES];
-        for i in 1..src.lanes() {
-            lanes[i] = self.resolve(src.lane(i));
-            if lanes[i].value() != lanes[0].value() {
-                return src;
-            }
-        }
-        Src::swizzled(lanes[0].value(), lanes[..src.lanes()].iter().map(|lane| lane.swizzle(0)))
+        let (first, mut is_one_value) = (self.resolve(src.lane(0)).value(), true);
+        let lanes = src.scalars().map(|lane| self.resolve(lane)).map_while(|lane| {
+            is_one_value = lane.value() == first;
+            is_one_value.then(|| lane.swizzle(0))
+        });
+        let resolved = Src::swizzled(first, lanes);
+        if is_one_value { resolved } else { src }
     }
 
     /// Resolves every operand of `value`.

@@ -66,6 +66,9 @@ pub fn validate_types(shader: &Shader, value: Value) -> Result<(), ValidationErr
 /// Basic blocks are numbered in the order of the body, from 1. So each comes after its dominators.
 type Block = u32;
 
+/// It dominates every other. Constants count as part of it.
+const ENTRY: Block = 1;
+
 /// The dominator tree that the markers describe. Back edges add nothing to it.
 struct Flow {
     parents: Vec<Block>,
@@ -102,17 +105,20 @@ impl Flow {
     #[inline]
     fn read(&mut self, shader: &Shader, user: Value, src: Src, block: Block) -> Result<(), ValidationError> {
         match self.homes[src.value()] {
-            0 => return require(matches!(shader.op(src), Op::Const | Op::Undef), user, NOT_DOMINATED),
-            home if home != block => self.reads.push((user, home, block)),
+            0 => {
+                require(matches!(shader.op(src), Op::Const | Op::Undef), user, NOT_DOMINATED)?;
+                self.homes[src.value()] = ENTRY;
+            }
+            home if (home != block) & (home != ENTRY) => self.reads.push((user, home, block)),
             _ => {}
         }
         Ok(())
     }
 
     fn new(shader: &Shader) -> Result<Flow, ValidationError> {
-        let mut flow = Flow { parents: vec![0; 2], homes: SecondaryMap::new(), reads: vec![] };
-        flow.homes.resize(shader.value_count());
-        let mut current = Some(1);
+        let mut flow = Flow { parents: vec![0; 2], homes: shader.side_table(), reads: vec![] };
+
+        let mut current = Some(ENTRY);
         let mut open: Vec<Open> = vec![];
         // The predecessors of the current block, while phis are still allowed.
         let mut edges: Vec<Block> = vec![];

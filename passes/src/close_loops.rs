@@ -2,7 +2,6 @@
 //!
 //! Invocations can leave a loop in different iterations, so a value that is uniform inside it need not be outside.
 
-use cranelift_entity::SecondaryMap;
 use rdnac_nir::analysis::Structure;
 use rdnac_nir::{Instr, Op, Shader, Src, Value};
 use rustc_hash::FxHashMap;
@@ -13,15 +12,17 @@ struct Loop {
     outer: Option<usize>,
 }
 
-pub fn close_loops(shader: &mut Shader) {
+/// Says whether any value needed it.
+pub fn close_loops(shader: &mut Shader) -> bool {
     if !shader.iter().any(|(_, instr)| instr.op == Op::Loop) {
-        return;
+        return false;
     }
     let structure = Structure::new(shader);
     let mut loops: Vec<Loop> = vec![];
     let mut current = None;
     // The innermost loop around each definition.
-    let mut homes = SecondaryMap::<Value, Option<u32>>::with_capacity(shader.value_count());
+    let mut homes = shader.side_table::<Option<u32>>();
+
     let mut closed: FxHashMap<Src, Value> = FxHashMap::default();
     let mut copies = FxHashMap::<Value, Vec<Value>>::default();
     let mut follows_region = false;
@@ -77,7 +78,7 @@ pub fn close_loops(shader: &mut Shader) {
         }
     }
     if copies.is_empty() {
-        return;
+        return false;
     }
     // Copies wait until the phis that they follow are over.
     let mut waiting = vec![];
@@ -88,4 +89,5 @@ pub fn close_loops(shader: &mut Shader) {
         waiting.extend(copies.remove(&value).into_iter().flatten());
         true
     });
+    true
 }

@@ -7,6 +7,7 @@ use cranelift_entity::EntityRef;
 use rdnac_nir::analysis::Uses;
 use rdnac_nir::op::Props;
 use rdnac_nir::{Op, Shader, Value};
+use smallvec::SmallVec;
 
 /// What an instruction that was set aside would need, besides its operands. Value 0 stands for nothing.
 #[derive(Clone, Copy, Default)]
@@ -24,9 +25,10 @@ struct Walk<'a> {
     needs: Vec<Needs>,
     pending: Vec<Value>,
     /// The phis that have been passed, and wait for their marker.
-    phis: Vec<Value>,
+    phis: SmallVec<[Value; 32]>,
+    ifs_aside: usize,
     /// The end marker and any `else` of each construct around the current point.
-    open: Vec<(Value, Option<Value>)>,
+    open: SmallVec<[(Value, Option<Value>); 16]>,
 }
 
 pub fn remove_dead_code(shader: &mut Shader) {
@@ -37,21 +39,31 @@ pub fn remove_dead_code(shader: &mut Shader) {
 pub(crate) fn remove_dead_code_and_count(shader: &mut Shader, uses: &mut Uses) -> bool {
     uses.clear(shader);
     let (mut body, needs) = (std::mem::take(&mut shader.body), vec![Needs::default(); shader.value_count()]);
-    let mut walk = Walk { shader, uses, needs, pending: vec![], phis: vec![], open: vec![] };
+    let mut walk = Walk {
+        shader,
+        uses,
+        needs,
+        pending: Vec::with_capacity(64),
+        phis: SmallVec::new(),
+        open: SmallVec::new(),
+        ifs_aside: 0,
+    };
     let mut end = body.len();
     while let Some(marker) = walk.straight_code(&body[..end]) {
         walk.marker(body[marker]);
         end = marker;
     }
 
-    let (needs, mut lost_if) = (walk.needs, false);
-    body.retain(|&value| {
-        let is_dead = needs[value.index()].is_aside;
-        lost_if |= is_dead && shader[value].op == Op::If;
-        !is_dead
-    });
-    shader.body = body;
-    lost_if
+    let (needs, mut kept) = (&walk.needs, 0);
+    // Which instructions stay is too hard to predict for `retain`, which branches on it.
+    for at in 0..body.len() {
+        let value = body[at];
+        body[kept] = value;
+        kept += usize::from(!needs[value.index()].is_aside);
+    }
+    body.truncate(kept);
+    walk.shader.body = body;
+    walk.ifs_aside > 0
 }
 
 impl Walk<'_> {
@@ -88,6 +100,7 @@ impl Walk<'_> {
     fn marker(&mut self, marker: Value) {
         let (instr, construct) = (self.shader[marker], self.construct());
         self.set_aside(marker, construct);
+        self.ifs_aside += usize::from(instr.op == Op::If);
         while let Some(phi) = self.phis.pop() {
             self.set_aside(phi, marker);
             if self.uses[phi].count() > 0 {
@@ -130,6 +143,7 @@ impl Walk<'_> {
         while let Some(value) = self.pending.pop() {
             self.shader.resolve_srcs(value);
             self.uses.count(self.shader, value);
+            self.ifs_aside -= usize::from(self.shader[value].op == Op::If);
             let Needs { construct, next_part, .. } = self.needs[value.index()];
             take_back(construct, &mut self.needs, &mut self.pending);
             take_back(next_part, &mut self.needs, &mut self.pending);

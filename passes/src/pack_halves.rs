@@ -26,9 +26,10 @@ struct Place {
 /// For each member of a pair: its low and its high member.
 type Pairs = SecondaryMap<Value, Option<[Value; 2]>>;
 
-pub fn pack_halves(shader: &mut Shader) {
+/// Says whether it found any pair.
+pub fn pack_halves(shader: &mut Shader) -> bool {
     if !shader.info.splits_widths {
-        return;
+        return false;
     }
     let mut loners = EntitySet::new();
     let mut pairs = find_pairs(shader, &loners);
@@ -40,10 +41,12 @@ pub fn pack_halves(shader: &mut Shader) {
         }
         pairs = find_pairs(shader, &loners);
     }
-    if pairs.values().any(Option::is_some) {
+    let has_pairs = pairs.values().any(Option::is_some);
+    if has_pairs {
         join_pairs(shader, &pairs);
         crate::remove_dead_code(shader);
     }
+    has_pairs
 }
 
 fn place(shader: &Shader, pairs: &Pairs, src: Src) -> Place {

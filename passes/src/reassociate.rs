@@ -3,7 +3,7 @@
 
 use cranelift_entity::EntitySet;
 use itertools::Itertools;
-use rdnac_nir::analysis::{Divergence, Uses};
+use rdnac_nir::analysis::Analyses;
 use rdnac_nir::{Builder, Flags, Instr, Op, Shader, Src, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -31,7 +31,7 @@ fn may_regroup(instr: &Instr) -> bool {
     matches!(instr.op, Op::Fadd | Op::Fmul) && instr.bits == 32 && !instr.flags.intersects(Flags::FLOAT)
 }
 
-pub fn reassociate(shader: &mut Shader, uses: &Uses, divergence: &Divergence) {
+pub fn reassociate(shader: &mut Shader, Analyses { uses, divergence }: &Analyses) {
     let (mut chains, mut inner) = (vec![], EntitySet::<Value>::with_capacity(shader.value_count()));
     let mut products = vec![];
     for (root, instr) in

@@ -3,6 +3,7 @@
 mod common;
 
 use common::{apply, only, shader};
+use proptest::prelude::*;
 use rdnac_passes::{BUILT_IN, Firings, RuleError, RuleOptions, Rules, simplify};
 use rdnac_rules::{Condition, Phase};
 use std::borrow::Cow;
@@ -199,4 +200,63 @@ fn disabling_needs_a_rule_that_exists_and_is_optional() {
     assert_eq!(disable("multiple_of_*"), None);
     assert!(matches!(disable("lower_fdiv"), Some(RuleError::Required { .. })));
     assert!(disable("add_zer").is_some_and(|error| error.to_string().contains("did you mean `add_zero`")));
+}
+
+/// A pattern, and instructions that match it.
+#[derive(Clone, Debug)]
+enum Tree {
+    Leaf { pattern: &'static str, operand: &'static str },
+    Operation { op: &'static str, operands: Box<[Tree; 2]>, is_swapped: bool },
+}
+
+impl Tree {
+    fn pattern(&self) -> String {
+        match self {
+            Tree::Leaf { pattern, .. } => (*pattern).into(),
+            Tree::Operation { op, operands, .. } => {
+                format!("('{op}', {}, {})", operands[0].pattern(), operands[1].pattern())
+            }
+        }
+    }
+
+    /// Appends its instructions, and returns its result.
+    fn build(&self, body: &mut Vec<String>) -> String {
+        match self {
+            Tree::Leaf { operand, .. } => (*operand).into(),
+            Tree::Operation { op, operands, is_swapped } => {
+                let mut srcs = operands.each_ref().map(|operand| operand.build(body));
+                if *is_swapped && *op != "isub" {
+                    srcs.reverse();
+                }
+                body.push(format!("32 %t{} = {op} {}, {}", body.len(), srcs[0], srcs[1]));
+                format!("%t{}", body.len() - 1)
+            }
+        }
+    }
+}
+
+fn tree() -> impl Strategy<Value = Tree> {
+    let leaves = |all: &'static [(&str, &str)]| {
+        prop::sample::select(all).prop_map(|(pattern, operand)| Tree::Leaf { pattern, operand })
+    };
+    let operation = move |inner: BoxedStrategy<Tree>| {
+        // Only one operand may be constant, or the operation would be folded.
+        let second = prop_oneof![inner.clone(), leaves(&[("'#c'", "9:32"), ("7", "7:32"), ("-1", "4294967295:32")])];
+        (prop::sample::select(&["iadd", "isub", "imul"][..]), inner, second, any::<bool>())
+            .prop_map(|(op, a, b, is_swapped)| Tree::Operation { op, operands: Box::new([a, b]), is_swapped })
+    };
+    operation(leaves(&[("a", "%id"), ("b", "%at")]).prop_recursive(2, 4, 2, operation).boxed())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 300, rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn the_index_never_hides_a_match(tree in tree()) {
+        let mut body = vec![];
+        let root = tree.build(&mut body);
+        let mut shader = shader(&format!("{}\n@store_ssbo _, %at, {root}", body.join("\n")));
+        let rules = only(&format!("version 1\nwhole: ({}, 12345)", tree.pattern()));
+        prop_assert_eq!(apply(&mut shader, &rules, Phase::Main), ["whole"]);
+    }
 }

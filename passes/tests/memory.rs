@@ -3,13 +3,12 @@
 mod common;
 
 use common::{count, optimize, shader, transformed};
-use rdnac_nir::analysis::{Divergence, Uses};
+use rdnac_nir::analysis::Analyses;
 use rdnac_nir::{Op, Shader};
 use rdnac_passes::*;
 
 fn vectorize(shader: &mut Shader, robust: bool) {
-    let (uses, divergence) = (Uses::new(shader), Divergence::new(shader));
-    vectorize_memory(shader, &uses, &divergence, robust);
+    vectorize_memory(shader, &Analyses::new(shader), robust);
 }
 
 #[test]

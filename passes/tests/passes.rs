@@ -3,7 +3,7 @@
 mod common;
 
 use common::{count, optimize, transformed};
-use rdnac_nir::analysis::{Divergence, Uses};
+use rdnac_nir::analysis::Analyses;
 use rdnac_passes::*;
 use rdnac_rules::{Phase, TargetOptions};
 
@@ -53,6 +53,34 @@ fn dead_values_and_dead_loops_go() {
         remove_dead_code,
     );
     assert_eq!(count(&text, "loop") + count(&text, "iadd"), 0, "{text}");
+}
+
+#[test]
+fn what_only_a_back_edge_reads_stays_if_its_phi_does() {
+    let text = transformed(
+        "loop %l {
+             32 %i = phi 0:32, %next
+             32 %oldest = phi 0:32, %older
+             32 %older = phi 1:32, %chosen
+             32 %unread = phi 2:32, %doubled
+             1 %done = uge %i, %id
+             if %done {
+                 break %l (edge=0)
+             } else {
+             }
+             1 %is_early = ult %i, 2:32
+             if %is_early {
+                 32 %square = imul %older, %older
+             } else {
+             }
+             32 %chosen = phi %square, %i
+             32 %doubled = ishl %unread, 1:32
+             32 %next = iadd %i, 1:32
+         }
+         @store_ssbo _, %at, %oldest",
+        remove_dead_code,
+    );
+    assert_eq!(["phi", "imul", "if ", "ishl"].map(|word| count(&text, word)), [4, 1, 2, 1], "{text}");
 }
 
 #[test]
@@ -167,7 +195,7 @@ fn a_counted_loop_is_unrolled_and_another_is_not() {
 
 #[test]
 fn a_value_that_outlives_its_loop_is_closed() {
-    let text = transformed(&SUM_IN_A_LOCAL.replace("BOUND", "%id"), close_loops);
+    let text = transformed(&SUM_IN_A_LOCAL.replace("BOUND", "%id"), |shader| assert!(close_loops(shader)));
     assert_eq!(count(&text, "close_loop"), 1, "{text}");
 }
 
@@ -209,7 +237,7 @@ fn work_sinks_into_the_arm_that_needs_it_but_not_into_a_loop() {
              } else {
              }
          }",
-        move_code,
+        |shader| move_code(shader, &Analyses::new(shader)),
     );
     assert!(text.find("if ") < text.find("imul") && text.find("ixor") < text.find("loop"), "{text}");
 }
@@ -272,7 +300,7 @@ fn work_that_no_iteration_changes_leaves_its_loop() {
              } else {
              }
          }",
-        move_code,
+        |shader| move_code(shader, &Analyses::new(shader)),
     );
     assert!(text.find("imul") < text.find("loop") && text.find("loop") < text.find("iadd"), "{text}");
 }
@@ -293,8 +321,7 @@ fn products_share_their_common_factors_unless_they_are_exact() {
             );
         }
         let text = transformed(&body, |shader| {
-            let (uses, divergence) = (Uses::new(shader), Divergence::new(shader));
-            reassociate(shader, &uses, &divergence);
+            reassociate(shader, &Analyses::new(shader));
             optimize(shader);
         });
         assert_eq!(count(&text, "fmul"), products, "{text}");

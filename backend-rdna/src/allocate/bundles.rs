@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 const MAX_GROWN_WIDTH: i32 = 8;
 
 pub struct Bundle {
-    /// Each temp, and its distance from the bundle's first register.
-    pub members: SmallVec<[(Temp, u8); 2]>,
+    /// Each temp, and its distance from the bundle's first register. There is none once it is part of another.
+    pub members: SmallVec<[(Temp, u8); 4]>,
     pub width: u8,
     /// The first register must be `misalignment` more than a multiple of `alignment`.
     pub alignment: u8,
@@ -78,16 +78,13 @@ pub fn coalesce(program: &Program, liveness: &Liveness) -> Bundles {
     copies.sort_by(|a, b| b.0.total_cmp(&a.0));
     copies.into_iter().for_each(|(_, to, from)| bundles.merge(to, from, liveness));
 
-    bundles.all.retain(|bundle| !bundle.members.is_empty());
-    for (index, bundle) in (0..).zip(&bundles.all) {
-        bundle.members.iter().for_each(|&(temp, _)| bundles.places[temp].0 = index);
-    }
     bundles
 }
 
 impl Bundle {
     fn collect_ranges(&mut self, liveness: &Liveness) {
         if self.ranges.is_empty() {
+            self.ranges.reserve(2 * self.members.len() + 2);
             self.ranges.extend(
                 self.members
                     .iter()

@@ -122,27 +122,25 @@ fn assign(program: &Program, liveness: &Liveness, bundles: &Bundles, policy: Pol
     let mut allocation = Allocation::default();
     allocation.registers.resize(program.temps.len());
 
-    let mut order: Vec<u64> = bundles
-        .iter()
-        .enumerate()
-        .map(|(index, bundle)| {
-            let class = match bundle.life {
-                _ if bundle.fixed.is_some() => 0,
-                Life::WholeQuad if waiting_points(program, liveness, bundle).next().is_some() => 255,
-                Life::Forever => 1,
-                _ if packing != Packing::Widest && (bundle.bank == Bank::Vector || sgpr_reach == 0) => 64,
-                _ => 64 - u64::from(bundle.width).min(32),
-            };
-            let ranges = bundle.members.iter().flat_map(|&(temp, _)| liveness.ranges_of(temp));
-            let rank = match packing {
-                Packing::Longest if class == 64 => {
-                    !ranges.fold(0u32, |length, range| length.saturating_add(range.end - range.start))
-                }
-                _ => bundle.start,
-            };
-            class << 56 | u64::from(rank & 0xfff_ffff) << 28 | index as u64
-        })
-        .collect();
+    let keys = bundles.iter().enumerate().filter(|(_, bundle)| !bundle.members.is_empty()).map(|(index, bundle)| {
+        let class = match bundle.life {
+            _ if bundle.fixed.is_some() => 0,
+            Life::WholeQuad if waiting_points(program, liveness, bundle).next().is_some() => 255,
+            Life::Forever => 1,
+            _ if packing != Packing::Widest && (bundle.bank == Bank::Vector || sgpr_reach == 0) => 64,
+            _ => 64 - u64::from(bundle.width).min(32),
+        };
+        let ranges = bundle.members.iter().flat_map(|&(temp, _)| liveness.ranges_of(temp));
+        let rank = match packing {
+            Packing::Longest if class == 64 => {
+                !ranges.fold(0u32, |length, range| length.saturating_add(range.end - range.start))
+            }
+            _ => bundle.start,
+        };
+        class << 56 | u64::from(rank & 0xfff_ffff) << 28 | index as u64
+    });
+    let mut order = Vec::with_capacity(bundles.len());
+    order.extend(keys);
     order.sort_unstable();
 
     for index in order.into_iter().map(|key| key as usize & 0xfff_ffff) {

@@ -83,56 +83,99 @@ impl Not for RegSet {
 /// Positions are summarized in chunks, so that a long range costs little.
 const CHUNK: usize = 8;
 
-#[derive(Clone, Copy, Default)]
-struct Chunk {
-    somewhere: RegSet,
-    throughout: RegSet,
-}
-
-pub struct Occupancy {
-    positions: Vec<RegSet>,
+/// For 64 registers, of which most shaders need no more.
+struct Plane {
+    positions: Vec<[u64; CHUNK]>,
     chunks: Vec<Chunk>,
 }
 
-/// The positions before a range's whole chunks, those chunks, and the positions after them.
-#[inline]
-fn split(range: Range) -> [std::ops::Range<usize>; 3] {
-    let (start, end) = (range.start as usize, range.end as usize);
-    match (start.div_ceil(CHUNK), end / CHUNK) {
-        (first, last) if first < last => [start..first * CHUNK, first..last, last * CHUNK..end],
-        _ => [start..end, 0..0, 0..0],
-    }
+#[derive(Clone, Copy, Default)]
+struct Chunk {
+    somewhere: u64,
+    /// These are left out of the chunk's positions.
+    throughout: u64,
+}
+
+pub struct Occupancy {
+    planes: Vec<Plane>,
+    chunks: usize,
+}
+
+/// A range's first and last chunk, which may be the same, each with ones at the positions that it covers there.
+/// Working on all of a chunk's positions takes less time than a loop of unpredictable length.
+#[inline(always)]
+fn ends(Range { start, end }: Range) -> [(usize, [u64; CHUNK]); 2] {
+    static RAMP: [[u64; CHUNK]; 2] = [[0; CHUNK], [u64::MAX; CHUNK]];
+    let end_at = |chunk: usize| {
+        let from = |position: u32| {
+            &RAMP.as_flattened()[CHUNK - (position as usize).saturating_sub(chunk * CHUNK).min(CHUNK)..][..CHUNK]
+        };
+        let (started, ended) = (from(start), from(end));
+        (chunk, std::array::from_fn(|i| started[i] & !ended[i]))
+    };
+    [end_at(start as usize / CHUNK), end_at((end as usize - 1) / CHUNK)]
 }
 
 impl Occupancy {
     pub fn new(positions: usize) -> Occupancy {
-        Occupancy {
-            positions: vec![RegSet::default(); positions],
-            chunks: vec![Chunk::default(); positions.div_ceil(CHUNK)],
-        }
+        Occupancy { planes: vec![], chunks: positions.div_ceil(CHUNK) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn during(&self, range: Range) -> RegSet {
-        let [head, whole, tail] = split(range);
-        let mut taken = self.chunks[range.start as usize / CHUNK].throughout
-            | self.chunks[(range.end as usize - 1) / CHUNK].throughout;
-        self.positions[head].iter().for_each(|&here| taken |= here);
-        self.chunks[whole].iter().for_each(|chunk| taken |= chunk.somewhere);
-        self.positions[tail].iter().for_each(|&here| taken |= here);
-        taken
+        let ends @ [(first, _), (last, _)] = ends(range);
+        let in_plane = |plane: &Plane| {
+            let mut taken =
+                plane.chunks.get(first + 1..last).into_iter().flatten().fold(0, |all, chunk| all | chunk.somewhere);
+            for (chunk, covered) in &ends {
+                let positions = plane.positions[*chunk].iter().zip(covered);
+                taken |= positions.fold(plane.chunks[*chunk].throughout, |all, (here, covered)| all | here & covered);
+            }
+            taken
+        };
+        let word = |word: usize| self.planes.get(word).map_or(0, in_plane);
+        RegSet([word(0), word(1), word(2), word(3)])
     }
 
     #[inline]
     pub fn take(&mut self, range: Range, register: usize) {
-        let ([head, whole, tail], word, bit) = (split(range), register / 64 % 4, 1 << (register % 64));
-        self.chunks[range.start as usize / CHUNK].somewhere.0[word] |= bit;
-        self.chunks[(range.end as usize - 1) / CHUNK].somewhere.0[word] |= bit;
-        self.positions[head].iter_mut().for_each(|here| here.0[word] |= bit);
-        for chunk in &mut self.chunks[whole] {
-            chunk.somewhere.0[word] |= bit;
-            chunk.throughout.0[word] |= bit;
+        while self.planes.len() <= register / 64 {
+            self.planes
+                .push(Plane { positions: vec![[0; CHUNK]; self.chunks], chunks: vec![Chunk::default(); self.chunks] });
         }
-        self.positions[tail].iter_mut().for_each(|here| here.0[word] |= bit);
+        let (plane, bit) = (&mut self.planes[register / 64], 1 << (register % 64));
+        let ends @ [(first, _), (last, _)] = ends(range);
+        for (chunk, covered) in &ends {
+            plane.chunks[*chunk].somewhere |= bit;
+            plane.positions[*chunk].iter_mut().zip(covered).for_each(|(here, covered)| *here |= bit & covered);
+        }
+        for chunk in plane.chunks.get_mut(first + 1..last).into_iter().flatten() {
+            *chunk = Chunk { somewhere: chunk.somewhere | bit, throughout: chunk.throughout | bit };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    const POSITIONS: u32 = 70;
+
+    fn range() -> impl Strategy<Value = Range> {
+        (0..POSITIONS, 0..POSITIONS).prop_map(|(a, b)| Range { start: a.min(b), end: a.max(b) + 1 })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_register_is_taken_wherever_ranges_overlap(taken in prop::collection::vec((range(), 0..256usize), 0..20), asked in range()) {
+            let mut occupancy = Occupancy::new(POSITIONS as usize);
+            taken.iter().for_each(|&(range, register)| occupancy.take(range, register));
+            let overlapping = taken.iter().filter(|(range, _)| range.start < asked.end && asked.start < range.end);
+            let expected: std::collections::BTreeSet<usize> = overlapping.map(|&(_, register)| register).collect();
+            prop_assert_eq!(Vec::from_iter(occupancy.during(asked).iter()), Vec::from_iter(expected));
+        }
     }
 }

@@ -53,51 +53,57 @@ struct Piece {
 }
 
 const NO_PIECE: u32 = u32::MAX;
+const NO_BLOCK: u32 = u32::MAX;
 
-/// All pieces, and each temp's last.
-fn pieces(program: &Program, block_starts: &[u32]) -> (Vec<Piece>, Vec<u32>) {
-    let (mut pieces, mut last) =
-        (Vec::<Piece>::with_capacity(2 * program.temps.len()), vec![NO_PIECE; program.temps.len()]);
+/// Each temp's last piece, and all the earlier ones.
+fn pieces(program: &Program, block_starts: &[u32]) -> (Vec<Piece>, Vec<Piece>) {
+    let nothing = Piece { range: Range { start: 0, end: 0 }, block: NO_BLOCK, is_write: false, earlier: NO_PIECE };
+    let (mut last, mut all_earlier) = (vec![nothing; program.temps.len()], Vec::with_capacity(program.temps.len()));
+    let mut follow = |piece: &mut Piece, range: Range, block: u32, is_write: bool| {
+        let earlier = if piece.block == NO_BLOCK {
+            NO_PIECE
+        } else {
+            all_earlier.push(*piece);
+            all_earlier.len() as u32 - 1
+        };
+        *piece = Piece { range, block, is_write, earlier };
+    };
     for ((block, contents), &entry) in (0..).zip(&program.blocks).zip(block_starts) {
         for (at, inst) in (entry + 1..).zip(&contents.insts) {
             let end = at + u32::from(inst.early_clobber);
-            inst.for_each_use(|temp| match pieces.get_mut(last[temp.index()] as usize) {
-                Some(piece) if piece.block == block => piece.range.end = end,
-                _ => {
-                    let earlier = std::mem::replace(&mut last[temp.index()], pieces.len() as u32);
-                    pieces.push(Piece { range: Range { start: entry, end }, block, is_write: false, earlier });
-                }
+            inst.for_each_use(|temp| match &mut last[temp.index()] {
+                piece if piece.block == block => piece.range.end = end,
+                piece => follow(piece, Range { start: entry, end }, block, false),
             });
-            inst.for_each_def(|temp| {
-                let earlier = std::mem::replace(&mut last[temp.index()], pieces.len() as u32);
-                pieces.push(Piece { range: Range { start: at, end: at + 1 }, block, is_write: true, earlier });
-            });
+            inst.for_each_def(|temp| follow(&mut last[temp.index()], Range { start: at, end: at + 1 }, block, true));
         }
     }
-    (pieces, last)
+    (last, all_earlier)
 }
 
 impl Liveness {
     pub fn new(program: &Program) -> Liveness {
-        let mut block_starts = vec![0];
+        let mut block_starts = Vec::with_capacity(program.blocks.len() + 1);
+        block_starts.push(0);
         program
             .blocks
             .iter()
             .for_each(|block| block_starts.push(block_starts[block_starts.len() - 1] + 1 + block.insts.len() as u32));
         let end = block_starts[program.blocks.len()];
 
-        let (pieces, last_pieces) = pieces(program, &block_starts);
-        let (mut ranges, mut spans) = (Vec::with_capacity(pieces.len()), Vec::with_capacity(last_pieces.len()));
+        let (last_pieces, earlier_pieces) = pieces(program, &block_starts);
+        let (mut ranges, mut spans) =
+            (Vec::with_capacity(last_pieces.len() + earlier_pieces.len()), Vec::with_capacity(last_pieces.len()));
         let mut changes = vec![[0i32; 2]; end as usize + 1];
         let mut tracer = Tracer::new(program, &block_starts);
-        for (info, last) in program.temps.values().zip(last_pieces) {
+        for (info, last) in program.temps.values().zip(&last_pieces) {
             let first = ranges.len();
-            match pieces.get(last as usize) {
-                None => {}
-                Some(_) if info.life == Life::Forever => ranges.push(Range { start: 0, end }),
-                Some(&Piece { range, is_write: true, earlier: NO_PIECE, .. }) => ranges.push(range),
-                last => tracer.trace(
-                    std::iter::successors(last, |piece| pieces.get(piece.earlier as usize)),
+            match *last {
+                Piece { block: NO_BLOCK, .. } => {}
+                _ if info.life == Life::Forever => ranges.push(Range { start: 0, end }),
+                Piece { range, is_write: true, earlier: NO_PIECE, .. } => ranges.push(range),
+                _ => tracer.trace(
+                    std::iter::successors(Some(last), |piece| earlier_pieces.get(piece.earlier as usize)),
                     info.bank,
                     &mut ranges,
                 ),

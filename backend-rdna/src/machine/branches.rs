@@ -145,7 +145,7 @@ fn merge_blocks(code: &mut Code) {
     // The last block stays, so that even an endless program ends in `s_endpgm`.
     is_reached[count - 1] = true;
     let mut new_index = Vec::with_capacity(count);
-    for (index, mut block) in std::mem::take(&mut code.blocks).into_iter().enumerate() {
+    for (index, mut block) in std::mem::replace(&mut code.blocks, Vec::with_capacity(count)).into_iter().enumerate() {
         let is_open = |previous: &&mut super::Block| {
             previous.lines.last().is_none_or(|line| !line.opcode().is_branch() && line.opcode() != s_endpgm)
         };

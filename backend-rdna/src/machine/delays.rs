@@ -62,9 +62,10 @@ pub fn insert_delays(code: &mut Code) {
         issued: Default::default(),
         drained_at: Default::default(),
     };
+    let mut insertions: Vec<(usize, Line)> = vec![];
     // Blocks are taken in order. Where a branch is taken, all ALU results are there by its end.
     for block in &mut code.blocks {
-        let mut insertions: Vec<(usize, Line)> = vec![];
+        insertions.clear();
         let mut open: Option<(usize, Delay)> = None;
         for (at, line) in block.lines.iter().enumerate() {
             let [first, second] = pipeline.dependencies(line);

@@ -2,6 +2,7 @@
 
 use super::{Code, Line};
 use rdnac_isa::{Format, Instruction, Opcode, Reg, flag};
+use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Counter {
@@ -107,7 +108,7 @@ pub fn queue(line: &Line) -> u8 {
 
 #[derive(Clone, Default)]
 struct State {
-    pending: Vec<Pending>,
+    pending: SmallVec<[Pending; 8]>,
     /// A bit for each counter that may be above zero.
     busy: u8,
 }

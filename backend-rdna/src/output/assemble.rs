@@ -17,7 +17,7 @@ const REACH: usize = 24_000;
 
 pub fn assemble(mut code: Code, shader: &Shader, launch: Launch, fusions: Fusions) -> Binary {
     let mut encoded = Encoded::new(&code);
-    if encoded.code_words() > i16::MAX as usize {
+    if !encoded.reaches_all_targets(&code) {
         add_islands(&mut code);
         encoded = Encoded::new(&code);
     }
@@ -34,8 +34,8 @@ pub fn assemble(mut code: Code, shader: &Shader, launch: Launch, fusions: Fusion
     for (block, index, offset) in references {
         let (line, at) = (&mut code.blocks[block].lines[index], starts[block] + offset);
         if line.opcode().is_branch() {
-            let distance = starts[line.target as usize] as isize - at as isize - 1;
-            line.instruction.mods.imm = i16::try_from(distance).expect("islands keep every branch in reach") as u16;
+            line.instruction.mods.imm =
+                distance(at, starts[line.target as usize]).expect("islands keep every branch in reach") as u16;
         } else if line.opcode() == Opcode::s_getpc_b64 {
             after_getpc = at + 1;
         } else {
@@ -63,6 +63,11 @@ pub fn assemble(mut code: Code, shader: &Shader, launch: Launch, fusions: Fusion
         code,
         padding,
     }
+}
+
+/// A branch counts words from the next instruction.
+fn distance(branch: usize, target: usize) -> Option<i16> {
+    (target as isize - branch as isize - 1).try_into().ok()
 }
 
 /// The blocks' words and places, before distances are filled in.
@@ -98,6 +103,14 @@ impl Encoded {
         }
         let (starts, padding) = place(code, &sizes);
         Encoded { unpadded, sizes, starts, padding, references }
+    }
+
+    fn reaches_all_targets(&self, code: &Code) -> bool {
+        self.references.iter().all(|&(block, index, offset)| {
+            let line = &code.blocks[block].lines[index];
+            !line.opcode().is_branch()
+                || distance(self.starts[block] + offset, self.starts[line.target as usize]).is_some()
+        })
     }
 
     fn code_words(&self) -> usize {

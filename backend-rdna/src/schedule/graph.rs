@@ -41,9 +41,10 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn new(program: &Program) -> Graph {
+    pub fn new(program: &Program, longest_block: usize) -> Graph {
         let resources = vec![Resource { block: NONE, owner: NONE, sharers: NONE }; FIRST_TEMP + program.temps.len()];
-        Graph { waits_for: vec![], first_edge: vec![], edges: vec![], resources, sharers: vec![], block: 0 }
+        let (edges, sharers) = (Vec::with_capacity(4 * longest_block), Vec::with_capacity(4 * longest_block));
+        Graph { waits_for: vec![], first_edge: vec![], edges, resources, sharers, block: 0 }
     }
 
     #[inline]
@@ -64,46 +65,51 @@ impl Graph {
         }
     }
 
-    pub fn build(&mut self, insts: &[Inst]) {
+    /// Starts on a block of `count` instructions.
+    pub fn clear(&mut self, count: usize) {
         self.block += 1;
         self.edges.clear();
         self.sharers.clear();
         self.waits_for.clear();
-        self.waits_for.resize(insts.len(), 0);
+        self.waits_for.resize(count, 0);
         self.first_edge.clear();
-        self.first_edge.resize(insts.len(), NONE);
-        for (node, inst) in (0..).zip(insts) {
-            inst.for_each_use(|temp| self.share(FIRST_TEMP + temp.index(), node, true));
-            inst.for_each_def(|temp| self.own(FIRST_TEMP + temp.index(), node));
-            if inst.reads_exec() {
-                self.share(EXEC, node, false);
-            }
-            if inst.writes_exec() {
-                self.own(EXEC, node);
-            }
-            if inst.def == Operand::Fixed(Reg::M0, 1) {
-                self.own(M0, node);
-            } else if inst.opcode.format() == Format::Dsdir {
-                self.share(M0, node, true);
-            }
-            // Instructions that only clobber SCC may go in any order between those that mean it.
-            if inst.opcode.reads_scc() {
-                self.share(SCC, node, true);
-                self.own(SCC, node);
-            } else if inst.opcode.writes_scc() && scc_is_read(&insts[node as usize + 1..]) {
-                self.own(SCC, node);
-            } else if inst.opcode.writes_scc() {
-                self.share(SCC, node, false);
-            }
-            for kind in (0..storage::KINDS)
-                .take_while(|kind| (inst.reads | inst.writes) >> kind != 0)
-                .filter(|kind| (inst.reads | inst.writes) >> kind & 1 != 0)
-            {
-                if inst.writes >> kind & 1 != 0 {
-                    self.own(MEMORY + kind, node)
-                } else {
-                    self.share(MEMORY + kind, node, false)
-                }
+        self.first_edge.resize(count, NONE);
+    }
+
+    /// Instructions are added in order.
+    #[inline(always)]
+    pub fn add(&mut self, insts: &[Inst], node: u32) {
+        let inst = &insts[node as usize];
+        inst.for_each_use(|temp| self.share(FIRST_TEMP + temp.index(), node, true));
+        inst.for_each_def(|temp| self.own(FIRST_TEMP + temp.index(), node));
+        if inst.reads_exec() {
+            self.share(EXEC, node, false);
+        }
+        if inst.writes_exec() {
+            self.own(EXEC, node);
+        }
+        if inst.def == Operand::Fixed(Reg::M0, 1) {
+            self.own(M0, node);
+        } else if inst.opcode.format() == Format::Dsdir {
+            self.share(M0, node, true);
+        }
+        // Instructions that only clobber SCC may go in any order between those that mean it.
+        if inst.opcode.reads_scc() {
+            self.share(SCC, node, true);
+            self.own(SCC, node);
+        } else if inst.opcode.writes_scc() && scc_is_read(&insts[node as usize + 1..]) {
+            self.own(SCC, node);
+        } else if inst.opcode.writes_scc() {
+            self.share(SCC, node, false);
+        }
+        for kind in (0..storage::KINDS)
+            .take_while(|kind| (inst.reads | inst.writes) >> kind != 0)
+            .filter(|kind| (inst.reads | inst.writes) >> kind & 1 != 0)
+        {
+            if inst.writes >> kind & 1 != 0 {
+                self.own(MEMORY + kind, node)
+            } else {
+                self.share(MEMORY + kind, node, false)
             }
         }
     }

@@ -87,20 +87,21 @@ struct Scheduler<'a> {
 
 pub fn schedule(program: &mut Program, liveness: &Liveness, budget: VgprBudget, sgpr_slack: u32) {
     let mut blocks = std::mem::take(&mut program.blocks);
+    let longest = blocks.iter().map(|block| block.insts.len()).fold(0, usize::max);
     let mut scheduler = Scheduler {
         program,
         liveness,
         budget,
         sgprs: SGPR_BUDGET - sgpr_slack,
-        graph: Graph::new(program),
-        nodes: vec![],
+        graph: Graph::new(program, longest),
+        nodes: Vec::with_capacity(longest),
         loads: vec![],
         loaded_words: 0,
         all_words: 0,
         reads_left: vec![0; program.temps.len()],
-        reads: vec![],
+        reads: Vec::with_capacity(3 * longest),
         live: [0; 2],
-        demand: vec![],
+        demand: Vec::with_capacity(longest),
         peak: [0; 2],
         ready: Ready::default(),
         oldest: 0,
@@ -139,9 +140,17 @@ fn by_bank(demand: Demand) -> [i32; 2] {
 impl Scheduler<'_> {
     /// The first `count` instructions may move. `before` is the position that precedes them.
     fn prepare(&mut self, insts: &[Inst], count: usize, before: u32) {
-        self.graph.build(insts);
+        let last = before + count as u32;
+        self.graph.clear(insts.len());
         self.nodes.clear();
-        self.nodes.extend(insts.iter().map(|inst| Node::new(inst, self.program)));
+        self.forget_reads();
+        for (index, inst) in insts.iter().enumerate() {
+            self.graph.add(insts, index as u32);
+            self.nodes.push(Node::new(inst, self.program));
+            if index < count {
+                self.count_operands(inst, index, last);
+            }
+        }
         self.rank_loads(&insts[..count]);
         self.ready.reset(count);
         for index in (0..count).rev() {
@@ -162,8 +171,7 @@ impl Scheduler<'_> {
             self.ready.set_feeds_load(index, feeds_load != NEVER);
             self.ready.insert_if(index, self.graph.waits_for[index] == 0);
         }
-        let last = before + count as u32;
-        self.count_reads(&insts[..count], last);
+        self.count_unread(&insts[..count], before + 1);
         self.live = by_bank(self.liveness.demand[before as usize]);
         self.demand.clear();
         self.demand.extend(self.liveness.demand[before as usize + 1..=last as usize].iter().copied().map(by_bank));

@@ -13,29 +13,33 @@ fn free_if(growth: &mut [i32; 2], bank: Bank, dies: bool) {
 }
 
 impl Scheduler<'_> {
-    /// `last` is the position of the last of these.
-    pub(super) fn count_reads(&mut self, insts: &[Inst], last: u32) {
+    #[inline]
+    pub(super) fn forget_reads(&mut self) {
         self.reads.drain(..).for_each(|(temp, _)| self.reads_left[temp.index()] = 0);
-        for (node, inst) in self.nodes.iter_mut().zip(insts) {
-            let first = self.reads.len() as u32;
-            inst.for_each_use(|temp| {
-                let left = &mut self.reads_left[temp.index()];
-                *left += 1 + u32::from(*left == 0 && self.liveness.is_live_at(temp, last));
-                self.reads.push((temp, self.program.temps[temp].bank));
-            });
-            node.reads = (first, self.reads.len() as u32);
+    }
+
+    /// `last` is the position of the last instruction that may move.
+    #[inline(always)]
+    pub(super) fn count_operands(&mut self, inst: &Inst, index: usize, last: u32) {
+        let (node, first) = (&mut self.nodes[index], self.reads.len() as u32);
+        inst.for_each_use(|temp| {
+            let left = &mut self.reads_left[temp.index()];
+            *left += 1 + u32::from(*left == 0 && self.liveness.is_live_at(temp, last));
+            self.reads.push((temp, self.program.temps[temp].bank));
+        });
+        node.reads = (first, self.reads.len() as u32);
+        inst.for_each_def(|temp| node.writes[self.program.temps[temp].bank as usize] += 1);
+    }
+
+    /// `first` is the position of the first of these.
+    pub(super) fn count_unread(&mut self, insts: &[Inst], first: u32) {
+        for ((at, node), inst) in
+            (first..).zip(&mut self.nodes).zip(insts).filter(|((_, node), _)| node.writes != [0, 1])
+        {
             inst.for_each_def(|temp| {
-                let bank = self.program.temps[temp].bank as usize;
-                node.writes[bank] += 1;
+                let is_unread = self.reads_left[temp.index()] == 0 && !self.liveness.is_live_at(temp, at + 1);
+                node.unread[self.program.temps[temp].bank as usize] += u8::from(is_unread);
             });
-        }
-        for ((at, node), inst) in (last + 1 - insts.len() as u32..).zip(&mut self.nodes).zip(insts) {
-            if node.writes != [0, 1] {
-                inst.for_each_def(|temp| {
-                    let is_unread = self.reads_left[temp.index()] == 0 && !self.liveness.is_live_at(temp, at + 1);
-                    node.unread[self.program.temps[temp].bank as usize] += u8::from(is_unread);
-                });
-            }
         }
     }
 

@@ -24,7 +24,7 @@ use crate::mir::{Bank, Inst, Operand, Program, Role};
 use crate::{Error, Fusions, Launch};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use rdnac_isa::{Opcode, Reg};
-use rdnac_nir::analysis::{Divergence, Structure, Uses};
+use rdnac_nir::analysis::{Analyses, Divergence, Structure, Uses};
 use rdnac_nir::op::Props;
 use rdnac_nir::{Op, Shader, Stage, Value};
 
@@ -34,8 +34,8 @@ struct Selector<'a> {
     robust: bool,
     fusions: &'a mut Fusions,
     structure: Structure,
-    divergence: Divergence,
-    uses: Uses,
+    divergence: &'a Divergence,
+    uses: &'a Uses,
 
     /// The values that live in VGPRs, and the Booleans that are valid only in active lanes.
     in_lanes: EntitySet<Value>,
@@ -61,8 +61,13 @@ struct Selector<'a> {
     line: u32,
 }
 
-pub fn select(shader: &Shader, launch: &Launch, robust: bool, fusions: &mut Fusions) -> Result<Program, Error> {
-    let divergence = Divergence::new(shader);
+pub fn select(
+    shader: &Shader,
+    Analyses { uses, divergence }: &Analyses,
+    launch: &Launch,
+    robust: bool,
+    fusions: &mut Fusions,
+) -> Result<Program, Error> {
     let program = Program {
         blocks: vec![],
         temps: cranelift_entity::PrimaryMap::with_capacity(2 * shader.body.len()),
@@ -79,15 +84,15 @@ pub fn select(shader: &Shader, launch: &Launch, robust: bool, fusions: &mut Fusi
         fusions,
         helpers: fragment::Helpers::new(shader, &structure),
         structure,
-        in_lanes: banks::values_in_lanes(shader, &divergence),
+        in_lanes: banks::values_in_lanes(shader, divergence),
         mixable: halves::mixable_conversions(shader),
         preset: EntitySet::new(),
         divergence,
-        uses: Uses::new(shader),
+        uses,
         program,
         layout: Default::default(),
-        homes: SecondaryMap::with_capacity(shader.value_count()),
-        producers: SecondaryMap::with_capacity(shader.value_count()),
+        homes: shader.side_table(),
+        producers: shader.side_table(),
         copies: Default::default(),
         in_scc: None,
         exec_copy: None,

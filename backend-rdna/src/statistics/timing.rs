@@ -2,17 +2,21 @@
 
 use crate::Launch;
 use crate::machine::{Code, Counter, Line};
-use rdnac_isa::{Class, Format, Opcode, Operand, Reg, Unit};
+use rdnac_isa::{Class, Format, Instruction, Opcode, Operand, Reg, Unit};
+
+use smallvec::SmallVec;
 
 const REGISTERS: usize = 512;
+
+/// When each operation that a counter counts will finish, oldest first.
+type Counters = [SmallVec<[u32; 8]>; Counter::ALL.len()];
 
 /// What is still under way when a block ends, in cycles from then.
 #[derive(Clone, Default)]
 struct Carry {
     units: [u32; Unit::COUNT],
     registers: Vec<(u16, u32)>,
-    /// Oldest first.
-    counters: [Vec<u32>; Counter::ALL.len()],
+    counters: Counters,
     barrier: Barrier,
 }
 
@@ -34,7 +38,7 @@ impl Carry {
         own.usage.iter_mut().zip(theirs.usage).for_each(|(own, theirs)| *own = scaled(theirs).max(*own));
         self.registers.extend(other.registers.iter().map(|&(register, cycles)| (register, scaled(cycles))));
         for (own, theirs) in self.counters.iter_mut().zip(&other.counters) {
-            own.splice(..0, std::iter::repeat_n(0, theirs.len().saturating_sub(own.len())));
+            (own.len()..theirs.len()).for_each(|_| own.insert(0, 0));
             own.iter_mut().rev().zip(theirs.iter().rev()).for_each(|(own, &theirs)| *own = scaled(theirs).max(*own));
         }
     }
@@ -46,7 +50,7 @@ struct Wave {
     units_free_at: [u32; Unit::COUNT],
     usage: [u32; Unit::COUNT],
     ready_at: [u32; REGISTERS],
-    counters: [Vec<u32>; Counter::ALL.len()],
+    counters: Counters,
     /// Registers written in this block.
     written: Vec<u16>,
     barrier: Barrier,
@@ -63,7 +67,7 @@ pub fn estimate(code: &Code, launch: &Launch, waves: u32) -> (u64, u64) {
         usage: Default::default(),
         ready_at: [0; REGISTERS],
         counters: Default::default(),
-        written: vec![],
+        written: Vec::with_capacity(REGISTERS),
         barrier: Barrier::default(),
         waves,
         siblings: launch.invocations().div_ceil(launch.wave_size).div_ceil(if launch.cu_mode { 2 } else { 4 }),
@@ -165,15 +169,24 @@ impl Wave {
         self.clock = entries.drain(..entries.len().saturating_sub(count.into())).fold(self.clock, u32::max);
     }
 
+    /// `counter` is the one that the instruction raises, which must not overflow.
+    fn wait_before(&mut self, instruction: &Instruction, counter: Option<Counter>) {
+        Counter::awaited_by(instruction).for_each(|(counter, count)| self.wait(counter, count));
+        if instruction.opcode == Opcode::s_endpgm {
+            Counter::ALL.into_iter().for_each(|counter| self.wait(counter, 0));
+            self.clock =
+                self.written.iter().map(|&register| self.ready_at[usize::from(register)]).fold(self.clock, u32::max);
+        }
+        counter.into_iter().for_each(|counter| self.wait(counter, counter.max() - 1));
+    }
+
     fn run(&mut self, line: &Line) {
         let (instruction, opcode) = (&line.instruction, line.opcode());
         let (cost, counter, arrival) = (opcode.cost(), Counter::of(instruction), self.clock);
-        Counter::awaited_by(instruction).for_each(|(counter, count)| self.wait(counter, count));
-        if opcode == Opcode::s_endpgm {
-            Counter::ALL.into_iter().for_each(|counter| self.wait(counter, 0));
-            self.clock = self.ready_at.iter().copied().fold(self.clock, u32::max);
+        let is_alu = opcode.is_salu() || opcode.is_valu() && opcode.format() != Format::Vinterp;
+        if !is_alu || counter.is_some() {
+            self.wait_before(instruction, counter);
         }
-        counter.into_iter().for_each(|counter| self.wait(counter, counter.max() - 1));
 
         let reads_exec = opcode.is_salu() && opcode.writes_exec();
         let implicit =

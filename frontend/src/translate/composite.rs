@@ -31,11 +31,15 @@ impl<'b> Translator<'b> {
                 self.insert(self.ty(inst.word(0)?)?, whole, inst.rest(4), part)?
             }
             Spv::VectorShuffle => {
-                let all: Lanes = self.src(inst, 2)?.scalars().chain(self.src(inst, 3)?.scalars()).collect();
-                let bits = self.b.bits(all[0]);
-                let undefined = self.b.undef(bits);
-                let lanes: Lanes =
-                    inst.rest(4).iter().map(|&i| all.get(i as usize).copied().unwrap_or(undefined)).collect();
+                let (first, second) = (self.src(inst, 2)?, self.src(inst, 3)?);
+                let mut lanes = Lanes::new();
+                for i in inst.rest(4).iter().map(|&i| i as usize) {
+                    lanes.push(match i.checked_sub(first.lanes()) {
+                        None => first.lane(i),
+                        Some(i) if i < second.lanes() => second.lane(i),
+                        Some(_) => self.b.shader.undef(self.b.bits(first)),
+                    });
+                }
                 Val::Leaf(self.vector(&lanes)?)
             }
             Spv::VectorExtractDynamic => {

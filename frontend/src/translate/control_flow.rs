@@ -14,6 +14,7 @@ use crate::module::Block;
 use rdnac_nir::op::index::unroll;
 use rdnac_nir::{Instr, Op, Src, Value};
 use rspirv::spirv::{LoopControl, Op as Spv};
+use rustc_hash::FxHashMap;
 
 /// Stands for the end of the current function. No label has id 0.
 const RETURN: Id = 0;
@@ -49,36 +50,34 @@ pub struct Flow<'b> {
     calls: Vec<Call<'b>>,
     call_count: u32,
     /// For each label, one more than the index of its innermost target, or 0.
-    innermost: Vec<u32>,
+    innermost: FxHashMap<Id, u32>,
     /// For each label, the call that last entered it.
-    entered: Vec<u32>,
+    entered: FxHashMap<Id, u32>,
     loop_depth: u32,
     depth: usize,
 }
 
 impl Flow<'_> {
-    pub fn new(bound: usize) -> Self {
-        let (innermost, entered) = (vec![0; bound], vec![0; bound]);
+    pub fn new(blocks: usize) -> Self {
+        let [innermost, entered] = [(); 2].map(|()| FxHashMap::with_capacity_and_hasher(blocks, Default::default()));
         Flow { targets: vec![], calls: vec![], call_count: 0, innermost, entered, loop_depth: 0, depth: 0 }
     }
 
     /// The innermost target with this label. The current function's end hides its callers' targets.
     fn target(&self, label: Id) -> Option<usize> {
-        let found = *self.innermost.get(label as usize)?;
-        found.checked_sub(1).filter(|_| found >= self.innermost[RETURN as usize]).map(|index| index as usize)
+        let found = *self.innermost.get(&label)?;
+        found.checked_sub(1).filter(|_| Some(&found) >= self.innermost.get(&RETURN)).map(|index| index as usize)
     }
 
-    fn push_target(&mut self, label: Id, marker: Value) -> Result<()> {
-        let innermost = self.innermost.get_mut(label as usize).ok_or_else(|| invalid!("%{label} is not a block"))?;
-        let hidden = std::mem::replace(innermost, self.targets.len() as u32 + 1);
+    fn push_target(&mut self, label: Id, marker: Value) {
+        let hidden = self.innermost.insert(label, self.targets.len() as u32 + 1).unwrap_or(0);
         self.targets.push(Target { label, marker, breaks: 0, hidden });
-        Ok(())
     }
 
     /// Says whether anything broke out of it.
     fn pop_target(&mut self) -> bool {
         let target = self.targets.pop().expect("constructs nest");
-        self.innermost[target.label as usize] = target.hidden;
+        self.innermost.insert(target.label, target.hidden);
         target.breaks > 0
     }
 
@@ -122,15 +121,15 @@ impl<'b> Translator<'b> {
         let ty = self.ty(function.result_type)?;
         let result = (!matches!(ty.kind, crate::types::Kind::NoValue)).then(|| self.new_local(ty)).transpose()?;
         self.flow.calls.push(Call { serial: self.flow.call_count, result });
-        self.open_block(RETURN)?;
+        self.open_block(RETURN);
         let falls = self.region(Next::Block(entry), RETURN)?;
         self.flow.calls.pop();
         Ok((self.close_block(falls)?, result))
     }
 
-    pub(super) fn open_block(&mut self, label: Id) -> Result<()> {
+    pub(super) fn open_block(&mut self, label: Id) {
         let marker = self.b.marker(Op::Block);
-        self.flow.push_target(label, marker)
+        self.flow.push_target(label, marker);
     }
 
     /// Says whether the code after the block can be reached.
@@ -164,7 +163,7 @@ impl<'b> Translator<'b> {
         while let Next::Block(label) = next {
             let block = self.module.block(label)?;
             let serial = self.flow.calls.last().map_or(0, |call| call.serial);
-            if std::mem::replace(&mut self.flow.entered[label as usize], serial) == serial {
+            if self.flow.entered.insert(label, serial) == Some(serial) {
                 return Err(invalid!("control flow is not structured at block %{label}"));
             }
             next = stacker::maybe_grow(STACK_FOR_A_BLOCK, 8 * STACK_FOR_A_BLOCK, || match block.merge {
@@ -238,11 +237,11 @@ impl<'b> Translator<'b> {
             _ => unroll::DEFAULT,
         };
         let marker = self.b.push(Instr::effect(Op::Loop).with_imm([hint]), &[]);
-        self.flow.push_target(exit, marker)?;
+        self.flow.push_target(exit, marker);
         self.flow.loop_depth += 1;
 
-        self.open_block(header)?;
-        self.open_block(continuing)?;
+        self.open_block(header);
+        self.open_block(continuing);
         let first = self.block(header, block, continuing)?;
         let falls = self.region(first, continuing)?;
         let mut repeats = self.close_block(falls)?;
@@ -276,7 +275,7 @@ impl<'b> Translator<'b> {
                     return self.selection(label, end, stop);
                 };
                 let merge = merge.word(0)?;
-                self.open_block(merge)?;
+                self.open_block(merge);
                 let next = self.selection(label, end, merge)?;
                 let falls = self.region(next, merge)?;
                 if self.close_block(falls)? { self.arrive(merge, stop) } else { Ok(Next::Gone) }

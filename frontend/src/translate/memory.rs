@@ -48,6 +48,7 @@ impl<'b> Translator<'b> {
     }
 
     /// The pointer at operand `at`, with the memory operands at `access` applied.
+    #[inline(always)]
     pub(super) fn accessed(&mut self, inst: Inst, at: usize, access_at: usize) -> Result<Pointer<'b>> {
         let mut pointer = self.pointer(inst, at)?;
         let access = MemoryAccess::from_bits_retain(inst.rest(access_at).first().copied().unwrap_or(0));

@@ -122,7 +122,7 @@ impl Module<'_> {
             decorations: Decorations::new(self.bound),
             state: State::default(),
             spec_ids: vec![],
-            flow: control_flow::Flow::new(self.bound),
+            flow: control_flow::Flow::new(self.blocks.len()),
             locals: Default::default(),
             outputs: vec![],
             phis: FxHashMap::default(),

@@ -136,7 +136,9 @@ impl<'b> Translator<'b> {
                 entered = Some(enters);
                 self.b.begin_if(enters);
             }
-            next.map(|next| self.open_block(next)).transpose()?;
+            if let Some(next) = next {
+                self.open_block(next);
+            }
             let stop = next.unwrap_or(switch.merge);
             let first = if position == 0 { self.branch(switch.header, label, stop)? } else { Next::Block(label) };
             let falls = self.region(first, stop)?;

@@ -92,7 +92,7 @@ impl<'b> Translator<'b> {
     }
 
     /// Defines the result of an instruction whose operands start with its type and id.
-    #[inline]
+    #[inline(always)]
     pub(super) fn result(&mut self, inst: Inst, value: Val<'b>) -> Result<()> {
         let (ty, id) = (self.ty(inst.word(0)?)?, inst.word(1)?);
         let fits = match value {
@@ -152,6 +152,7 @@ impl<'b> Translator<'b> {
         Ok(self.b.convert(rdnac_nir::Op::I2i, 32, src))
     }
 
+    #[inline(always)]
     pub(super) fn pointer(&mut self, inst: Inst, i: usize) -> Result<Pointer<'b>> {
         match self.typed(inst.word(i)?)? {
             (_, Val::Pointer(&pointer)) => Ok(pointer),

@@ -28,9 +28,9 @@ struct Open {
 
 impl Divergence {
     pub fn new(shader: &Shader) -> Divergence {
-        let mut divergence = Divergence { divergent: SecondaryMap::new(), escaped: EntitySet::new() };
-        divergence.divergent.resize(shader.value_count());
-        let mut depths = SecondaryMap::new();
+        let mut divergence = Divergence { divergent: shader.side_table(), escaped: EntitySet::new() };
+
+        let mut depths = shader.side_table();
         while divergence.propagate(shader, &mut depths) {}
         divergence
     }
@@ -54,6 +54,10 @@ impl Divergence {
         let mut merge = (Op::Block, Value::default());
         for (value, instr) in shader.iter() {
             let any_src = shader.any_src(value, |src| self.is_divergent(src.value()));
+            if instr.op.is(Props::ALU) {
+                self.divergent[value] = any_src;
+                continue;
+            }
             let depths_so_far = || open.last().map_or((0, 0), |top| (top.divergent_depth, top.uneven_loop_depth));
             let divergent = match instr.op {
                 Op::If | Op::Loop | Op::Block => {

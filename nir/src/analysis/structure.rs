@@ -2,7 +2,8 @@
 
 use crate::op::Props;
 use crate::{Op, Shader, Value};
-use cranelift_entity::SecondaryMap;
+
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// Positions in [`Shader::body`].
@@ -16,7 +17,7 @@ pub struct Structure {
 impl Structure {
     pub fn new(shader: &Shader) -> Structure {
         let mut partner = vec![0; shader.body.len()];
-        let mut open: Vec<(usize, usize)> = vec![];
+        let mut open = SmallVec::<[(usize, usize); 16]>::new();
         let mut control = Vec::with_capacity(shader.body.len() / 4);
         for (at, (_, instr)) in shader.iter().enumerate().filter(|(_, (_, instr))| instr.op.is(Props::CONTROL)) {
             control.push(at as u32);
@@ -58,7 +59,7 @@ impl Structure {
     /// Visits each edge that leads to phis: the position of the marker or break that takes it, the phis, and which of
     /// their operands it selects.
     pub fn for_each_edge(&self, shader: &Shader, mut visit: impl FnMut(usize, &[Value], usize)) {
-        let mut starts = SecondaryMap::<Value, u32>::new();
+        let mut starts = shader.side_table::<u32>();
         for at in self.control.iter().map(|&at| at as usize) {
             let (value, instr) = (shader.body[at], &shader[shader.body[at]]);
             let (merge, edge) = match instr.op {

@@ -5,7 +5,7 @@
 //! serves, and a joined store that of the last.
 
 use itertools::Itertools;
-use rdnac_nir::analysis::{Divergence, IntFacts, Uses, known_bits};
+use rdnac_nir::analysis::{Analyses, Divergence, IntFacts, known_bits};
 use rdnac_nir::op::Props;
 use rdnac_nir::op::index::memory::{DATA, OFFSET, RESOURCE};
 use rdnac_nir::{Flags, Instr, Op, Shader, Src, Value};
@@ -53,7 +53,7 @@ struct Group {
     first: Value,
     memory: Memory,
     is_store: bool,
-    words: Vec<Word>,
+    words: SmallVec<[Word; 8]>,
 }
 
 struct Vectorizer<'a> {
@@ -66,12 +66,15 @@ struct Vectorizer<'a> {
 }
 
 /// With `robust`, an access whose address wraps past 2^32 must stay separate from one whose address does not.
-pub fn vectorize_memory(shader: &mut Shader, uses: &Uses, divergence: &Divergence, robust: bool) {
+pub fn vectorize_memory(shader: &mut Shader, Analyses { uses, divergence }: &Analyses, robust: bool) {
     let mut vectorizer = Vectorizer { shader, robust, divergence, joined: vec![] };
-    let mut groups: Vec<Group> = vec![];
+    let (mut groups, mut ended): (Vec<Group>, _) = (vec![], vec![]);
     for at in 0..vectorizer.shader.body.len() {
         let shader = &*vectorizer.shader;
         let value = shader.body[at];
+        if shader[value].op.is(Props::ALU) {
+            continue;
+        }
         let (instr, data) = (shader[value], shader.src(value, DATA));
         let is_fence = instr.op.is(Props::CONTROL) || matches!(instr.op, Op::Barrier | Op::DemoteIf);
         let memory = memory_of(&instr).filter(|&memory| memory != Memory::ReadOnly || instr.op.is(Props::ADDRESSED));
@@ -99,10 +102,10 @@ pub fn vectorize_memory(shader: &mut Shader, uses: &Uses, divergence: &Divergenc
             Memory::Shared if !is_fence && are_apart(&shader[group.first], &instr) => false,
             _ => is_fence || (memory == Some(group.memory) && (writes || group.is_store) && !is_neighbour(group)),
         };
-        let ended = groups.extract_if(.., ends).collect_vec();
+        ended.extend(groups.extract_if(.., ends));
         if let Some(memory) = memory.filter(|_| can_join) {
             let index = groups.iter().position(is_neighbour).unwrap_or_else(|| {
-                groups.push(Group { first: value, memory, is_store: writes, words: vec![] });
+                groups.push(Group { first: value, memory, is_store: writes, words: SmallVec::new() });
                 groups.len() - 1
             });
             let lanes =
@@ -114,7 +117,7 @@ pub fn vectorize_memory(shader: &mut Shader, uses: &Uses, divergence: &Divergenc
             }));
             groups.retain(|group| !group.words.is_empty());
         }
-        ended.into_iter().for_each(|group| vectorizer.join(group));
+        ended.drain(..).for_each(|group| vectorizer.join(group));
     }
     groups.into_iter().for_each(|group| vectorizer.join(group));
 
@@ -152,7 +155,7 @@ impl Vectorizer<'_> {
 
         // The sort is stable, so the later of two stores to one word comes later.
         group.words.sort_by_key(|word| word.base);
-        let mut loaded: Vec<(usize, usize, Src)> = vec![];
+        let mut loaded = Vec::with_capacity(group.words.len());
         let mut rest = &group.words[..];
         while let Some(first) = rest.first() {
             let mut count = 1;
@@ -191,7 +194,7 @@ impl Vectorizer<'_> {
             let store = body(self.shader, word);
             self.shader[store].op = Op::Undef;
         }
-        loaded.sort_unstable();
+        loaded.sort_unstable_by_key(|&(at, ..)| at);
         for words in loaded.chunk_by(|a, b| a.0 == b.0) {
             let load = self.shader.body[words[0].0];
             let mut lanes = SmallVec::<[Src; 8]>::from_elem(self.shader.undef(32), self.shader[load].lanes());

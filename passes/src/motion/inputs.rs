@@ -2,6 +2,7 @@
 //! ones. [`move_code`](super::move_code) later takes each down as far as its users allow.
 
 use cranelift_entity::EntityRef;
+use rdnac_nir::op::Props;
 use rdnac_nir::op::index::memory::{OFFSET, RESOURCE};
 use rdnac_nir::{Flags, Op, Shader, Src};
 use smallvec::SmallVec;
@@ -16,7 +17,11 @@ pub fn hoist_inputs(shader: &mut Shader, moves_descriptors: bool) {
     let mut hoisted = Vec::with_capacity(rest.len());
     let (mut resident, mut words) = (SmallVec::<[(u32, Src, u32); 16]>::new(), 0);
     rest.retain(|&value| {
-        let (instr, srcs) = (&shader[value], shader.srcs(value));
+        let instr = &shader[value];
+        if instr.op.is(Props::ALU) {
+            return true;
+        }
+        let srcs = shader.srcs(value);
         let is_available = |src: &Src| is_hoisted[src.value().index()] || shader.op(*src) == Op::Const;
         let hoists = match instr.op {
             Op::Vec | Op::LoadGlobal if !moves_descriptors => false,

@@ -10,10 +10,9 @@ mod sink;
 pub use inputs::hoist_inputs;
 
 use rdnac_nir::Shader;
-use rdnac_nir::analysis::Divergence;
+use rdnac_nir::analysis::Analyses;
 
-pub fn move_code(shader: &mut Shader) {
-    let divergence = Divergence::new(shader);
-    let sunk = sink::sink(shader, &divergence);
-    raise::raise(shader, &divergence, &sunk);
+pub fn move_code(shader: &mut Shader, analyses: &Analyses) {
+    let sunk = sink::sink(shader, &analyses.divergence);
+    raise::raise(shader, analyses, &sunk);
 }

@@ -4,7 +4,7 @@
 use super::leads::{DESCRIPTOR_LEAD, leads};
 use super::pressure::{Stretch, Words, stretches, words};
 use cranelift_entity::{EntityRef, EntitySet};
-use rdnac_nir::analysis::{Divergence, Uses};
+use rdnac_nir::analysis::Analyses;
 use rdnac_nir::op::Props;
 use rdnac_nir::{Op, Shader, Value};
 
@@ -18,12 +18,12 @@ const SHORT_STRETCH: u32 = 24;
 /// How many stretches one instruction may pass.
 const MAX_DISTANCE: usize = 256;
 
-pub fn raise(shader: &mut Shader, divergence: &Divergence, sunk: &EntitySet<Value>) {
+pub fn raise(shader: &mut Shader, Analyses { uses, divergence }: &Analyses, sunk: &EntitySet<Value>) {
     if !shader.iter().any(|(_, instr)| instr.op.is(Props::CONTROL)) {
         return;
     }
     let mut stretches = stretches(shader, divergence);
-    let uses = Uses::new(shader);
+
     let peak = stretches.iter().map(|stretch| stretch.peak[1]).fold(0, i32::max);
     let vgprs = (peak - 2).max(FREE_VGPRS);
     // The stretch of each value.
@@ -94,6 +94,9 @@ pub fn raise(shader: &mut Shader, divergence: &Divergence, sunk: &EntitySet<Valu
         }
     }
 
+    if moved.is_empty() {
+        return;
+    }
     let mut stays = vec![true; shader.body.len()];
     moved.iter().for_each(|&(_, from, _)| stays[from as usize] = false);
     moved.sort_unstable_by_key(|&(to, from, _)| std::cmp::Reverse((to, from)));

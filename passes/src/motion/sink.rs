@@ -6,6 +6,8 @@ use rdnac_nir::analysis::{Divergence, Structure};
 use rdnac_nir::op::Props;
 use rdnac_nir::{Op, Shader, Value};
 
+const NOWHERE: u32 = u32::MAX;
+
 /// An arm, a loop or a block. Region 0 is the whole body.
 #[derive(Clone, Copy, Default)]
 struct Region {
@@ -23,8 +25,6 @@ struct Region {
 struct Point {
     region: u32,
     at: u32,
-    /// Among the instructions that have moved to this position, a larger rank goes earlier.
-    rank: u32,
 }
 
 /// The uses of one value so far.
@@ -37,18 +37,17 @@ struct Span {
 
 impl Span {
     fn is_empty(&self) -> bool {
-        self.first.at == u32::MAX
+        self.first.at == NOWHERE
     }
 }
 
 /// Returns the instructions that have entered an arm.
 pub fn sink(shader: &mut Shader, divergence: &Divergence) -> EntitySet<Value> {
-    let mut entered = EntitySet::new();
+    let mut entered = EntitySet::with_capacity(shader.value_count());
     let (regions, homes) = regions(shader);
     let lift = |point: Point| Point {
         region: regions[point.region as usize].parent,
         at: regions[point.region as usize].start,
-        rank: 0,
     };
     let depth = |point: Point| regions[point.region as usize].depth;
     let before_both = |mut a: Point, mut b: Point| {
@@ -60,9 +59,9 @@ pub fn sink(shader: &mut Shader, divergence: &Divergence) -> EntitySet<Value> {
         }
         if a.at < b.at { a } else { b }
     };
-    let here = |at: usize| Point { region: homes[at], at: at as u32, rank: 0 };
+    let here = |at: usize| Point { region: homes[at], at: at as u32 };
 
-    let unused = Span { first: Point { region: 0, at: u32::MAX, rank: 0 }, last: 0 };
+    let unused = Span { first: Point { region: 0, at: NOWHERE }, last: 0 };
     let mut uses = vec![unused; shader.value_count()];
     let used_at = |value: Value, point: Point, uses: &mut [Span]| {
         let known = &mut uses[value.index()];
@@ -73,7 +72,8 @@ pub fn sink(shader: &mut Shader, divergence: &Divergence) -> EntitySet<Value> {
         phis.iter().for_each(|&phi| used_at(shader.src(phi, edge).value(), here(at), &mut uses));
     });
 
-    let mut moved: Vec<(Point, Value)> = vec![];
+    // By position: the instruction that has last moved to before it, and the one that arrived before that one.
+    let (mut arrivals, mut earlier_arrivals) = (vec![NOWHERE; shader.body.len()], vec![NOWHERE; shader.body.len()]);
     let mut stays = vec![true; shader.body.len()];
     for (at, &value) in shader.body.iter().enumerate().rev().filter(|&(_, &value)| shader[value].op != Op::Phi) {
         let (instr, mut place) = (&shader[value], here(at));
@@ -95,8 +95,8 @@ pub fn sink(shader: &mut Shader, divergence: &Divergence) -> EntitySet<Value> {
                 if target.region != place.region {
                     entered.insert(value);
                 }
-                place = Point { rank: moved.len() as u32 + 1, ..target };
-                moved.push((place, value));
+                place = target;
+                earlier_arrivals[at] = std::mem::replace(&mut arrivals[target.at as usize], at as u32);
                 stays[at] = false;
             }
         }
@@ -104,15 +104,15 @@ pub fn sink(shader: &mut Shader, divergence: &Divergence) -> EntitySet<Value> {
         operands.for_each(|src| used_at(src.value(), place, &mut uses));
     }
 
-    moved.sort_unstable_by_key(|&(point, _)| (std::cmp::Reverse(point.at), point.rank));
-    let mut positions = 0..;
-    shader.rewrite(|b, _| {
-        let at = positions.next().expect("the range is endless");
-        while let Some((_, value)) = moved.pop_if(|(point, _)| point.at == at) {
-            b.body.push(value);
+    let mut body = Vec::with_capacity(shader.body.len());
+    for ((&value, stays), mut arrival) in shader.body.iter().zip(stays).zip(arrivals) {
+        while let Some(&moved) = shader.body.get(arrival as usize) {
+            body.push(moved);
+            arrival = earlier_arrivals[arrival as usize];
         }
-        stays[at as usize]
-    });
+        body.extend(stays.then_some(value));
+    }
+    shader.body = body;
     entered
 }
 
@@ -152,6 +152,9 @@ fn regions(shader: &Shader) -> (Vec<Region>, Vec<u32>) {
     let (mut regions, mut homes, mut current) = (vec![Region::default()], Vec::with_capacity(shader.body.len()), 0);
     for (at, (_, instr)) in shader.iter().enumerate() {
         homes.push(current);
+        if !instr.op.is(Props::CONTROL) {
+            continue;
+        }
         regions[current as usize].end = at as u32 + 1;
         let region = regions[current as usize];
         match instr.op {
@@ -173,5 +176,6 @@ fn regions(shader: &Shader) -> (Vec<Region>, Vec<u32>) {
         }
         current = regions.len() as u32 - 1;
     }
+    regions[0].end = shader.body.len() as u32;
     (regions, homes)
 }

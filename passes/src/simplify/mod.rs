@@ -11,7 +11,7 @@ mod intrinsics;
 mod numbering;
 mod replace;
 
-use crate::dead_code::{remove_dead_code, remove_dead_code_and_count};
+use crate::dead_code::remove_dead_code_and_count;
 use crate::engine::{Firings, Matcher, RuleError, Rules, holds_of_uses};
 use cranelift_entity::EntityRef;
 use itertools::Itertools;
@@ -51,8 +51,8 @@ struct Simplifier<'a> {
     runaway: Option<RuleError>,
 }
 
-/// Runs one phase of rules to its fixed point.
-pub fn simplify(shader: &mut Shader, rules: &Rules, phase: Phase, firings: &mut Firings) -> Result<(), RuleError> {
+/// Runs one phase of rules to its fixed point, and returns the uses that remain.
+pub fn simplify(shader: &mut Shader, rules: &Rules, phase: Phase, firings: &mut Firings) -> Result<Uses, RuleError> {
     let reads_uses = rules.reads_uses(phase);
     let mut uses = Uses::default();
     if reads_uses {
@@ -98,17 +98,16 @@ pub fn simplify(shader: &mut Shader, rules: &Rules, phase: Phase, firings: &mut 
         }
     }
     simplifier.matcher.blocked.iter().for_each(|&(value, ..)| simplifier.shader.set_progress(value, Progress::Blocked));
-    Ok(())
+    Ok(simplifier.uses)
 }
 
 impl Simplifier<'_> {
     /// Marks what the next sweep must look at, and says whether there is anything.
     fn prepare_next_sweep(&mut self, reads_uses: bool) -> bool {
+        let lost_if = remove_dead_code_and_count(self.shader, &mut self.uses);
         if !reads_uses {
-            remove_dead_code(self.shader);
             return std::mem::take(&mut self.needs_another_sweep) && self.phase != Phase::Vector;
         }
-        let lost_if = remove_dead_code_and_count(self.shader, &mut self.uses);
         let mut again = std::mem::take(&mut self.needs_another_sweep) || (lost_if && self.phase == Phase::Main);
         self.matcher.blocked.retain(|&(value, condition, src)| {
             let is_live = self.uses[value].count() > 0;

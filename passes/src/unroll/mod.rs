@@ -8,7 +8,6 @@ use cranelift_entity::SecondaryMap;
 use plan::{Plan, plan};
 use rdnac_nir::analysis::Structure;
 use rdnac_nir::{Builder, Instr, Op, Shader, Src, Value};
-use smallvec::SmallVec;
 
 /// No loop is unrolled once a shader has this many instructions.
 const MAX_SHADER_SIZE: usize = 500_000;
@@ -31,10 +30,10 @@ pub fn unroll_loops(shader: &mut Shader) -> bool {
     if plans.is_empty() {
         return false;
     }
-    let mut last_use = SecondaryMap::<Value, usize>::new();
+    let mut last_use = shader.side_table::<usize>();
     let mut open_headers: Vec<usize> = vec![];
     for (at, (value, instr)) in shader.iter().enumerate() {
-        shader.srcs(value).iter().for_each(|src| last_use[src.value()] = at);
+        shader.visit_srcs(value, |_, src| last_use[src.value()] = at);
         match instr.op {
             Op::Loop => open_headers.push(at),
             // A back edge reads its operands at the loop's end.
@@ -52,15 +51,22 @@ pub fn unroll_loops(shader: &mut Shader) -> bool {
                 && shader.leading_phis(&shader.body[body.end + 1..]).is_empty()
     });
     let old = std::mem::take(&mut shader.body);
-    let (mut b, mut done, mut copies) = (Builder::new(shader), 0, SecondaryMap::new());
+    let (mut copies, mut b, mut done) = (shader.side_table(), Builder::new(shader), 0);
     for (at, plan) in &plans {
         if b.body.len() + old.len() - at > MAX_SHADER_SIZE {
             break;
         }
         b.body.extend(&old[done..*at]);
-        done =
-            Unroller { b: &mut b, old: &old, copies: &mut copies, block: old[*at], exits: vec![], header_phis: vec![] }
-                .unroll(plan, &structure, &last_use);
+        done = Unroller {
+            b: &mut b,
+            old: &old,
+            copies: &mut copies,
+            block: old[*at],
+            exits: vec![],
+            header_phis: vec![],
+            srcs: vec![],
+        }
+        .unroll(plan, &structure, &last_use);
     }
     shader.body.extend(&old[done..]);
     done > 0
@@ -76,6 +82,8 @@ struct Unroller<'a, 'b> {
     exits: Vec<Vec<Src>>,
     /// For each open inner loop, where the copies of its phis are in the new body.
     header_phis: Vec<std::ops::Range<usize>>,
+    /// Room for the operands of one copy.
+    srcs: Vec<Src>,
 }
 
 impl Unroller<'_, '_> {
@@ -127,7 +135,9 @@ impl Unroller<'_, '_> {
     }
 
     fn copy(&mut self, value: Value, exit_phis: &[Value], escaping: &[Src]) {
-        let mut srcs: SmallVec<[Src; 4]> = self.b.srcs(value).iter().map(|&src| self.renamed(src)).collect();
+        let mut srcs = std::mem::take(&mut self.srcs);
+        srcs.clear();
+        srcs.extend(self.b.srcs(value).iter().map(|&src| self.renamed(src)));
         match self.b[value].op {
             Op::Loop => self.header_phis.push(self.b.body.len() + 1..self.b.body.len() + 1),
             // What comes by the back edge has no copy yet.
@@ -157,6 +167,6 @@ impl Unroller<'_, '_> {
         }
         let copy = self.b.add(instr, &srcs);
         self.b.body.push(copy);
-        self.copies[value] = copy.into();
+        (self.copies[value], self.srcs) = (copy.into(), srcs);
     }
 }

@@ -8,7 +8,7 @@ use rdnac_nir::op::index::unroll;
 use rdnac_nir::op::{Bits, Props, evaluate};
 use rdnac_nir::{Instr, Op, Shader, Src, Value};
 use rustc_hash::FxHashSet;
-use smallvec::SmallVec;
+
 use std::ops::Range;
 
 /// The most iterations, and the most instructions in all of them.
@@ -91,6 +91,7 @@ pub fn plan(shader: &Shader, structure: &Structure, at: usize) -> Option<Plan> {
     let size = values.iter().filter(|&&value| !is_free(shader[value].op)).count();
     let effects = || values.iter().copied().filter(|&value| shader[value].has_side_effects());
     let only_stores_upward = effects().next().is_some() && effects().all(|effect| moves_upward(shader, phis, effect));
+    let mut next_state = vec![];
     let (trips, (exit, drops_iterations)) = (0..=max_trips.min(max_size / size.max(1))).find_map(|trips| {
         let is_taken = |exit: usize| {
             simulate(shader, &state, shader.src(shader.body[exit], 0), MAX_CONDITION_DEPTH)
@@ -105,7 +106,9 @@ pub fn plan(shader: &Shader, structure: &Structure, at: usize) -> Option<Plan> {
         };
         let next =
             |&(phi, _): &(Value, Bits)| Some((phi, simulate(shader, &state, shader.src(phi, 1), MAX_CONDITION_DEPTH)?));
-        state = state.iter().filter_map(next).collect();
+        next_state.clear();
+        next_state.extend(state.iter().filter_map(next));
+        std::mem::swap(&mut state, &mut next_state);
         (exit.is_some() || state.is_empty()).then(|| exit.map(|exit| (trips, exit)))
     })??;
 
@@ -144,15 +147,19 @@ fn simulate(shader: &Shader, state: &[(Value, Bits)], src: Src, depth: u32) -> O
     match instr.op {
         Op::Phi => state.iter().find(|(phi, _)| *phi == src.value()).map(|&(_, value)| value),
         op if op.is(Props::ALU) && depth > 0 => {
-            let operands = shader.srcs(src.value()).iter().map(|&operand| simulate(shader, state, operand, depth - 1));
-            let operands: SmallVec<[Option<Bits>; 4]> = operands.collect();
-            // One operand can decide a condition.
-            let decisive = Bits::new(1, (op == Op::Ior).into());
-            if matches!(op, Op::Iand | Op::Ior) && operands.contains(&Some(decisive)) {
-                return Some(decisive);
+            let srcs = shader.srcs(src.value());
+            // One known operand can decide a condition, and one unknown operand any other operation.
+            let decisive =
+                (instr.bits == 1 && matches!(op, Op::Iand | Op::Ior)).then(|| Bits::new(1, (op == Op::Ior).into()));
+            let (mut operands, mut are_known) = ([Bits::new(1, 0); 4], true);
+            for (operand, &src) in operands.iter_mut().zip(srcs) {
+                match simulate(shader, state, src, depth - 1) {
+                    known if known == decisive => return decisive,
+                    Some(known) => *operand = known,
+                    None => are_known = false,
+                }
             }
-            let operands: Option<SmallVec<[Bits; 4]>> = operands.into_iter().collect();
-            Some(evaluate(op, instr.bits, &operands?, &shader.info))
+            are_known.then(|| evaluate(op, instr.bits, &operands[..srcs.len()], &shader.info))
         }
         _ => shader.as_constant(src),
     }
