@@ -33,8 +33,7 @@ fn main() -> ExitCode {
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }
-    let run = std::panic::catch_unwind(|| Cli::parse().command.run());
-    match run.unwrap_or_else(|_| Err(anyhow::anyhow!("internal error; set RUST_BACKTRACE=1 to see where"))) {
+    match commands::catching_panics(|| Cli::parse().command.run()) {
         Ok(Status::Success) => ExitCode::SUCCESS,
         Ok(Status::Failure) => ExitCode::FAILURE,
         Err(error)

@@ -189,6 +189,49 @@ fn a_wrong_inexact_rule_is_named() {
 }
 
 #[test]
+fn what_vulkan_leaves_undefined_is_not_a_difference() {
+    let doubt = |declarations: &str, body: &str| {
+        let source = format!(
+            "#version 450\nlayout(local_size_x = 8) in;\n{declarations}\nvoid main() {{ uint i = gl_LocalInvocationIndex; {body} }}"
+        );
+        match verdict_of(&source, ShaderStage::Compute, "", |_| {}) {
+            Verdict::Inconclusive(doubt) => doubt.to_string(),
+            verdict => panic!("{verdict:?}"),
+        }
+    };
+    let blocks = "layout(binding = 0) buffer Data { vec4 data[]; } all[8];";
+    assert!(doubt(blocks, "all[i].data[i] = vec4(i);").contains("not marked NonUniform"));
+    let mixed = format!("{blocks} layout(binding = 0, rgba32f) uniform image2D image;");
+    assert!(
+        doubt(&mixed, "all[0].data[i] = vec4(1); imageStore(image, ivec2(i), vec4(2));").contains("more than one kind")
+    );
+}
+
+#[test]
+fn values_that_the_hardware_narrows_or_approximates_agree() {
+    let vertex = "#extension GL_EXT_fragment_shading_rate : require
+        #extension GL_ARB_shader_viewport_layer_array : require
+        void main() { gl_Layer = 40 - gl_VertexIndex; gl_PrimitiveShadingRateEXT = gl_VertexIndex & 15; }";
+    let fragment = "#extension GL_AMD_gpu_shader_int16 : require
+        #extension GL_AMD_gpu_shader_half_float : require
+        layout(location = 0) in vec4 smoothly;
+        layout(location = 1) flat in vec2 offset;
+        layout(binding = 0) uniform sampler2D image;
+        layout(location = 0) out vec4 color[3];
+        void main() {
+            int16_t exponent;
+            color[0] = interpolateAtOffset(smoothly, offset);
+            color[1] = textureQueryLod(image, offset).xyxy;
+            color[2].x = frexp(float16_t(offset.x), exponent);
+            color[2].y = exponent;
+        }";
+    for (source, stage) in [(vertex, ShaderStage::Vertex), (fragment, ShaderStage::Fragment)] {
+        let verdict = verdict_of(&format!("#version 450\n{source}"), stage, "", |_| {});
+        assert!(matches!(verdict, Verdict::Agrees { .. }), "{verdict:?}");
+    }
+}
+
+#[test]
 fn a_wrong_graphics_output_is_named() {
     use ShaderStage::{Fragment, Vertex};
     let declarations = "#version 450\nlayout(location = 0) in vec4 v;\nlayout(location = 0) out vec4 o;";

@@ -229,8 +229,12 @@ impl<'m> Module<'m> {
     }
 
     pub(crate) fn block(&self, label: Id) -> Result<&Block<'m>> {
+        Ok(&self.blocks[self.block_index(label)?])
+    }
+
+    pub(crate) fn block_index(&self, label: Id) -> Result<usize> {
         match self.places.get(&label) {
-            Some(&Place::Block(index)) => Ok(&self.blocks[index as usize]),
+            Some(&Place::Block(index)) => Ok(index as usize),
             _ => Err(invalid!("%{label} is not a block")),
         }
     }

@@ -73,3 +73,8 @@ pub struct Usage(pub anyhow::Error);
 pub fn usage(error: impl Into<anyhow::Error>) -> anyhow::Error {
     Usage(error.into()).into()
 }
+
+pub fn catching_panics<T>(run: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(run))
+        .unwrap_or_else(|_| Err(anyhow::anyhow!("internal error; set RUST_BACKTRACE=1 to see where")))
+}

@@ -1,9 +1,9 @@
 //! Visits every shader of some files and archives, on all cores, and each distinct one only once.
 
 use super::batch::map_with_progress;
-use super::inputs;
 use super::shard::Shard;
 use super::work::{self, Work};
+use super::{catching_panics, inputs};
 use anyhow::{Result, anyhow};
 use itertools::Itertools;
 use rdnac::Module;
@@ -141,6 +141,8 @@ pub fn survey<'a, T: Clone + Send + Sync>(
     visit: impl Fn(&Work) -> Result<Vec<T>> + Sync,
 ) -> impl Iterator<Item = (Place<'a>, Result<T, Failure>)> {
     let (items, archives) = list_items(files);
+    // A fault of ours on one shader must not end the run.
+    let visit = |work: &Work| catching_panics(|| visit(work));
     let survey = Survey { archives: &archives, visit, done: Mutex::default() };
     let visited = map_with_progress(shard.of(&items), |item| {
         let (path, pipeline) = match *item {

@@ -10,7 +10,7 @@ mod sample;
 
 use rdnac_isa::dim;
 
-pub use self::sample::{Lod, Lookup, gather, quad_gradients, query_lod, sample};
+pub use self::sample::{LOWEST_LOD, Lod, Lookup, gather, quad_gradients, query_lod, sample};
 pub(crate) use self::sample::{axes, compares};
 use crate::fault::Result;
 use crate::{Atomic, BufferDescriptor, FaultKind, ImageDescriptor, Memory, TexelFormat};

@@ -250,8 +250,11 @@ pub fn gather(memory: &Memory, image: &[u32; 8], sampler: &[u32; 4], lookup: &Lo
     Ok(gathered)
 }
 
+/// What a query gives where the coordinates do not change.
+pub const LOWEST_LOD: f32 = -32.0;
+
 /// The level that a lookup would read, and its level of detail before any clamp.
 pub fn query_lod(image: &[u32; 8], sampler: &[u32; 4], lookup: &Lookup) -> [f32; 2] {
     let sampling = Sampling::new(image, sampler, lookup);
-    [sampling.level() as f32, sampling.unclamped_lod().clamp(-32.0, 32.0) as f32]
+    [sampling.level() as f32, sampling.unclamped_lod().clamp(LOWEST_LOD.into(), 32.0) as f32]
 }

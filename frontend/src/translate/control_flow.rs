@@ -55,12 +55,25 @@ pub struct Flow<'b> {
     entered: FxHashMap<Id, u32>,
     loop_depth: u32,
     depth: usize,
+    /// See [`Translator::early_join`].
+    pub looks_for_joins: bool,
+    pub has_entered_twice: bool,
 }
 
 impl Flow<'_> {
-    pub fn new(blocks: usize) -> Self {
+    pub fn new(blocks: usize, looks_for_joins: bool) -> Self {
         let [innermost, entered] = [(); 2].map(|()| FxHashMap::with_capacity_and_hasher(blocks, Default::default()));
-        Flow { targets: vec![], calls: vec![], call_count: 0, innermost, entered, loop_depth: 0, depth: 0 }
+        Flow {
+            targets: vec![],
+            calls: vec![],
+            call_count: 0,
+            innermost,
+            entered,
+            loop_depth: 0,
+            depth: 0,
+            looks_for_joins,
+            has_entered_twice: false,
+        }
     }
 
     /// The innermost target with this label. The current function's end hides its callers' targets.
@@ -158,21 +171,29 @@ impl<'b> Translator<'b> {
 
     /// Translates blocks until control reaches `stop` or jumps away, and says whether it reaches `stop`.
     pub(super) fn region(&mut self, mut next: Next, stop: Id) -> Result<bool> {
-        self.flow.depth += 1;
-        within_limit("the nesting of control flow and calls", self.flow.depth as u64, limits::NESTING as u64)?;
         while let Next::Block(label) = next {
             let block = self.module.block(label)?;
             let serial = self.flow.calls.last().map_or(0, |call| call.serial);
             if self.flow.entered.insert(label, serial) == Some(serial) {
+                self.flow.has_entered_twice = true;
                 return Err(invalid!("control flow is not structured at block %{label}"));
             }
-            next = stacker::maybe_grow(STACK_FOR_A_BLOCK, 8 * STACK_FOR_A_BLOCK, || match block.merge {
-                Some(merge) if merge.is(Spv::LoopMerge) => self.loop_construct(label, block, merge, stop),
-                _ => self.block(label, block, stop),
+            next = self.nested(|t| match block.merge {
+                Some(merge) if merge.is(Spv::LoopMerge) => t.loop_construct(label, block, merge, stop),
+                _ => t.block(label, block, stop),
             })?;
         }
-        self.flow.depth -= 1;
+
         Ok(matches!(next, Next::Falls))
+    }
+
+    /// Recurses, with a bound on the depth and room on the stack.
+    fn nested(&mut self, translate: impl FnOnce(&mut Self) -> Result<Next>) -> Result<Next> {
+        self.flow.depth += 1;
+        within_limit("the nesting of control flow and calls", self.flow.depth as u64, limits::NESTING as u64)?;
+        let next = stacker::maybe_grow(STACK_FOR_A_BLOCK, 8 * STACK_FOR_A_BLOCK, || translate(self));
+        self.flow.depth -= 1;
+        next
     }
 
     /// Control arrives at `label`, whose phis have their values.
@@ -274,11 +295,7 @@ impl<'b> Translator<'b> {
                 let Some(merge) = block.merge.filter(|merge| merge.is(Spv::SelectionMerge)) else {
                     return self.selection(label, end, stop);
                 };
-                let merge = merge.word(0)?;
-                self.open_block(merge);
-                let next = self.selection(label, end, merge)?;
-                let falls = self.region(next, merge)?;
-                if self.close_block(falls)? { self.arrive(merge, stop) } else { Ok(Next::Gone) }
+                self.selection_up_to(merge.word(0)?, label, end, stop)
             }
             Spv::Kill | Spv::TerminateInvocation => {
                 let always = self.b.bool(true);
@@ -296,6 +313,13 @@ impl<'b> Translator<'b> {
         }
     }
 
+    fn selection_up_to(&mut self, merge: Id, label: Id, end: Inst<'b>, stop: Id) -> Result<Next> {
+        self.open_block(merge);
+        let next = self.selection(label, end, merge)?;
+        let falls = self.region(next, merge)?;
+        if self.close_block(falls)? { self.arrive(merge, stop) } else { Ok(Next::Gone) }
+    }
+
     fn selection(&mut self, label: Id, end: Inst<'b>, stop: Id) -> Result<Next> {
         if end.is(Spv::Switch) {
             return self.switch(label, end, stop);
@@ -308,6 +332,9 @@ impl<'b> Translator<'b> {
             Some(0) => return self.branch(label, otherwise, stop),
             known if known.is_some() || then == otherwise => return self.branch(label, then, stop),
             _ => {}
+        }
+        if let Some(join) = self.early_join([then, otherwise])? {
+            return self.nested(|t| t.selection_up_to(join, label, end, stop));
         }
         let leaves = |t: &Self, to: Id| (to != stop && t.flow.is_target(to)) || t.only_discards(to);
         if leaves(self, otherwise) && !leaves(self, then) {

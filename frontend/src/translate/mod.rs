@@ -17,6 +17,7 @@ mod locals;
 mod matrix;
 mod memory;
 mod minifloat;
+mod paths;
 mod pointer;
 mod subgroup;
 mod switch;
@@ -107,6 +108,10 @@ struct Translator<'b> {
 
 impl Module<'_> {
     pub fn translate(&self, entry: &EntryPoint, options: &Options) -> Result<Translated> {
+        self.attempt(entry, options, false)
+    }
+
+    fn attempt(&self, entry: &EntryPoint, options: &Options, looks_for_joins: bool) -> Result<Translated> {
         let stage = entry.stage()?;
         let info = Info { stage, wave_size: options.wave_size.unwrap_or(64), ..Info::default() };
         let mut shader = Shader::with_capacity(info, self.word_count / 2);
@@ -122,7 +127,7 @@ impl Module<'_> {
             decorations: Decorations::new(self.bound),
             state: State::default(),
             spec_ids: vec![],
-            flow: control_flow::Flow::new(self.blocks.len()),
+            flow: control_flow::Flow::new(self.blocks.len(), looks_for_joins),
             locals: Default::default(),
             outputs: vec![],
             phis: FxHashMap::default(),
@@ -148,8 +153,13 @@ impl Module<'_> {
             return self.translate(entry, &Options { wave_size: Some(32), ..options.clone() });
         }
         translator.zero_shared_memory();
-        if translator.entry_function()? {
-            translator.store_outputs()?;
+        match translator.entry_function() {
+            Ok(true) => translator.store_outputs()?,
+            Ok(false) => {}
+            Err(_) if translator.flow.has_entered_twice && !looks_for_joins => {
+                return self.attempt(entry, options, true);
+            }
+            Err(error) => return Err(error),
         }
         let Translator { state, spec_ids, locals, .. } = translator;
         // Most blocks are opened in case something breaks out of them, and nothing does. Their markers are blanked.

@@ -5,7 +5,7 @@ use super::control_flow::Next;
 use crate::error::{Result, invalid};
 use crate::inst::{Id, Inst};
 use rdnac_nir::{Flags, Op, Src};
-use rspirv::spirv::Op as Spv;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 struct Case {
@@ -86,20 +86,6 @@ impl<'b> Translator<'b> {
             }
         }
         Ok(cases)
-    }
-
-    fn successors(&self, label: Id) -> Result<Vec<Id>> {
-        let (end, merge) = self.module.block(label).map(|block| (block.terminator, block.merge))?;
-        // Only its merge can take an inner switch or loop on to one of our cases. Looking inside would make nesting
-        // quadratic, and would miss a loop that is left only by way of a switch.
-        if let Some(merge) = merge.filter(|merge| end.is(Spv::Switch) || merge.is(Spv::LoopMerge)) {
-            return Ok(vec![merge.word(0)?]);
-        }
-        Ok(match end.op()? {
-            Spv::Branch => vec![end.word(0)?],
-            Spv::BranchConditional => vec![end.word(1)?, end.word(2)?],
-            _ => vec![],
-        })
     }
 
     /// Whether the selector has one of these cases' values.

@@ -226,7 +226,7 @@ fn read_pixel(call: &Call, lane: usize, primitive: &Primitive, quad: &Quad) -> O
         Op::LoadBarycentricAtSample => float(barycentric(corner, At::Center)),
         Op::LoadBarycentricAtOffset => pair().filter(|_| call.quad().is_some()).map(|[x, y]| {
             let [origin, right, below, own] = [0, 1, 2, corner].map(|corner| barycentric(corner, At::Center));
-            (own + (right - origin) * x + (below - origin) * y).to_bits()
+            (below - origin).mul_add(y, (right - origin).mul_add(x, own)).to_bits()
         }),
         Op::FragCoord => {
             float([position[0] as f32 + 0.5, position[1] as f32 + 0.5, pixel.depth, pixel.w.recip()][first as usize])

@@ -280,7 +280,7 @@ impl World<'_, '_> {
             Request::QueryLod(lookup) => {
                 let [clamped, raw] = both().map(|(image, sampler)| texture::query_lod(&image, &sampler, &lookup))?;
                 // Any very low number may stand for minus infinity.
-                return Ok([Some(clamped.to_bits()), raw.is_finite().then_some(raw.to_bits()), None, None]);
+                return Ok([Some(clamped.to_bits()), (raw > texture::LOWEST_LOD).then_some(raw.to_bits()), None, None]);
             }
             Request::Texel { place, action } => return self.access_texel(call, &place, action),
         };

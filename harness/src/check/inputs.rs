@@ -3,6 +3,7 @@
 //! Images are filled in advance. A buffer's words get their values when the reference first loads them, because only
 //! then is it known whether they are floats or integers.
 
+use super::Doubt;
 use super::usage::Usage;
 use super::world::Code;
 use crate::driver::bytes_of;
@@ -11,6 +12,7 @@ use rdnac_backend_rdna::abi::BindingLayout;
 use rdnac_emulator::texture::descriptor::{Filter, Wrap};
 use rdnac_emulator::{BufferDescriptor, ImageDescriptor, SamplerDescriptor, TexelFormat};
 use rdnac_isa::dim;
+use rdnac_nir::op::Props;
 use rdnac_nir::op::index::{Dim, memory};
 use rdnac_nir::pipeline::DescriptorType;
 use rdnac_nir::{Op, Shader, Value};
@@ -118,7 +120,7 @@ impl Source {
     }
 
     /// Something for every binding. The shaders are from before the ABI is lowered.
-    pub fn resources(&self, codes: &[Code], usages: &[Usage]) -> Resources {
+    pub fn resources(&self, codes: &[Code], usages: &[Usage]) -> Result<Resources, Doubt> {
         use DescriptorType::*;
         let (mut resources, mut uses) = (Resources::new(self.style.groups, &[]), BTreeMap::<_, Vec<Use>>::new());
         for (&Code { shader, .. }, usage) in codes.iter().zip(usages) {
@@ -138,6 +140,9 @@ impl Source {
         let layouts: BTreeMap<_, _> = layouts.map(|layout| ((layout.set, layout.binding), layout)).collect();
         for ((set, binding), &BindingLayout { kind, count, .. }) in layouts {
             let uses = uses.remove(&(set, binding)).unwrap_or_default();
+            if !uses.iter().all(|it| it.fits(kind)) {
+                return Err(Doubt::MixedBinding { set, binding });
+            }
             if kind == InlineUniformBlock {
                 resources.inline_blocks.insert((set, binding), self.inline_block(count, &uses));
                 continue;
@@ -167,7 +172,7 @@ impl Source {
                 resources.descriptors.entry((set, binding)).or_default().push(descriptor);
             }
         }
-        resources
+        Ok(resources)
     }
 
     /// These lie in the descriptor set, so they are filled in advance.
@@ -236,6 +241,25 @@ struct Use<'a> {
     shader: &'a Shader,
     usage: &'a Usage,
     value: Value,
+}
+
+impl Use<'_> {
+    fn fits(&self, kind: DescriptorType) -> bool {
+        use DescriptorType::*;
+        let instr = &self.shader[self.value];
+        let is_image_op = super::images::is_image_op(instr.op);
+        match kind {
+            _ if !is_image_op && !instr.op.is(Props::ADDRESSED) => true,
+            Sampler | AccelerationStructure => false,
+            CombinedImageSampler | SampledImage | StorageImage | InputAttachment => {
+                is_image_op && Dim::from(instr.imm[0]) != Dim::Buffer
+            }
+            UniformTexelBuffer | StorageTexelBuffer => is_image_op && Dim::from(instr.imm[0]) == Dim::Buffer,
+            UniformBuffer | StorageBuffer | UniformBufferDynamic | StorageBufferDynamic | InlineUniformBlock => {
+                !is_image_op
+            }
+        }
+    }
 }
 
 /// The kind of image that a binding's accesses expect.

@@ -119,6 +119,8 @@ pub enum Doubt {
     WritesNothing,
     #[error("the emulator does not implement {0}")]
     Unimplemented(&'static str),
+    #[error("set {set}, binding {binding} is used as more than one kind of descriptor")]
+    MixedBinding { set: u32, binding: u32 },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -220,7 +222,7 @@ impl Reference {
 
     fn trial(&self, source: Source, budget: u64) -> Result<Trial<'_>, Doubt> {
         let codes = self.codes();
-        let mut inputs = source.resources(&codes, &self.usages);
+        let mut inputs = source.resources(&codes, &self.usages)?;
         let batch = |(code, usage): (&Code, &Usage)| Batch::new(source, code, usage, &mut inputs);
         let batches: Vec<Batch> = codes.iter().zip(&self.usages).map(batch).collect();
         let mut exploration = Exploration::new(source, &self.usages);

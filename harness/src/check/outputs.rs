@@ -71,6 +71,9 @@ impl Outputs {
                 POSITION_TARGET => set(slot::POSITION, channel, word),
                 PRIMITIVE_TARGET => {}
                 _ if target < first_distances && channel == 0 => set(slot::POINT_SIZE, 0, word),
+                _ if target < first_distances && channel == 1 => {
+                    set(slot::SHADING_RATE, 0, word.map(|word| (word >> 4 & 1) << 2 | word >> 2 & 1))
+                }
                 _ if target < first_distances => {
                     set(slot::LAYER, 0, word.map(|word| word & 0xffff));
                     set(slot::VIEWPORT, 0, word.map(|word| word >> 16));
@@ -117,6 +120,9 @@ impl Outputs {
                         targets.flatten().nth(slot as usize).and_then(|target| Format::from_vulkan(target.format));
                     let bits = stored.map_or(0, |format| format.bits[second as usize]);
                     word = word.and_then(|word| as_exported(word, launch.color_formats[slot as usize], bits));
+                }
+                if launch.stage == Stage::Vertex {
+                    word = word.and_then(|word| as_rasterized(slot, word));
                 }
                 self.set([call.invocation, slot, second], word);
                 return present(0, 0).is_none();
@@ -173,6 +179,16 @@ impl Outputs {
             }
         }
         Ok(outputs)
+    }
+}
+
+/// What the rasterizer makes of a vertex shader's output, if that is defined.
+fn as_rasterized(slot: u32, word: u32) -> Option<u32> {
+    match slot {
+        slot::LAYER | slot::VIEWPORT => (word <= u16::MAX.into()).then_some(word),
+        // No fragment is more than two pixels wide or tall.
+        slot::SHADING_RATE => Some(u32::from(word & 0b1100 != 0) << 2 | u32::from(word & 0b11 != 0)),
+        _ => Some(word),
     }
 }
 

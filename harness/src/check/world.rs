@@ -286,6 +286,9 @@ impl World<'_, '_> {
     pub fn descriptor<const N: usize>(&self, call: &Call, i: usize) -> Result<[u32; N], Stop> {
         let mut words = [0; N];
         if call.lanes(i) == 1 {
+            if !call.instr.flags.contains(Flags::NON_UNIFORM) && !call.is_uniform(i) {
+                return Err(Stop::DivergentDescriptor);
+            }
             let address = window(operand(call, i, 0).ok_or(Stop::UndefinedAddress)?);
             let bytes = self.resources.memory.read(address, 4 * N).map_err(|_| Stop::OutOfBounds)?;
             words.iter_mut().zip(bytes.as_chunks().0).for_each(|(word, &bytes)| *word = u32::from_le_bytes(bytes));

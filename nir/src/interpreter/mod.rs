@@ -32,6 +32,8 @@ pub enum Stop {
     Race,
     #[error("only some invocations reach a barrier")]
     DivergentBarrier,
+    #[error("a descriptor differs between invocations, but is not marked NonUniform")]
+    DivergentDescriptor,
     #[error("the step budget ran out")]
     OutOfSteps,
     #[error("`{0}` cannot be interpreted here")]
@@ -74,6 +76,12 @@ impl Call<'_> {
 
     pub fn operand(&self, i: usize, lane: usize) -> Lane {
         self.subgroup.read(self.shader.src(self.value, i).lane(lane), self.slot)
+    }
+
+    /// Whether a scalar operand is what the subgroup's first active invocation has, if that is defined.
+    pub fn is_uniform(&self, i: usize) -> bool {
+        let first = self.subgroup.read(self.shader.src(self.value, i), self.subgroup.active.trailing_zeros() as usize);
+        first.is_none() || first == self.operand(i, 0)
     }
 
     /// The same intrinsic in each invocation of this one's quad, if all four are active.

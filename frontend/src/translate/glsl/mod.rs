@@ -9,6 +9,7 @@ use super::pointer::Space;
 use super::value::Val;
 use crate::error::{Result, invalid, unsupported};
 use crate::inst::Inst;
+use crate::types::Type;
 use rdnac_nir::{Flags, Op, Src};
 use rspirv::spirv::GlslStd450Op as Glsl;
 use std::f64::consts::{LN_2, LOG2_E, PI};
@@ -104,10 +105,20 @@ impl<'b> Translator<'b> {
         } else {
             [self.b.alu(Op::FrexpSig, &[x]), self.b.alu(Op::FrexpExp, &[x])]
         };
+        // `SPV_AMD_gpu_shader_int16` allows a 16-bit exponent.
+        let fit = |t: &mut Self, ty: &Type| {
+            if matches!(op, Glsl::Frexp | Glsl::FrexpStruct) && ty.bits() == 16 {
+                t.b.convert(Op::I2i, 16, second)
+            } else {
+                second
+            }
+        };
         if matches!(op, Glsl::ModfStruct | Glsl::FrexpStruct) {
+            let second = fit(self, self.ty(inst.word(0)?)?.part(1)?);
             return Ok(self.matrix_value(&[first, second]));
         }
         let pointer = self.pointer(inst, FIRST + 1)?;
+        let second = fit(self, pointer.ty);
         self.store(pointer, Val::Leaf(second))?;
         Ok(Val::Leaf(first))
     }
