@@ -31,6 +31,7 @@ pub const PASS_NAMES: &[&str] = &[
     "dead_code",
     "link",
     "forward_memory",
+    "overwritten_stores",
     "join_narrow",
     "split_widths",
     "lower_non_uniform",
@@ -128,6 +129,7 @@ impl<'a, 'o> Unit<'a, 'o> {
         let Compiler { options, target, disabled_fusions, .. } = self.compiler;
         if options.optimize {
             self.passes.run("forward_memory", |shader| forward_memory(shader, self.state.robust));
+            self.passes.run("overwritten_stores", |shader| remove_overwritten_stores(shader, self.state.robust));
             self.passes.run("join_narrow", |shader| join_narrow_accesses(shader, self.state.robust));
         }
         self.passes.run("split_widths", split_widths);

@@ -28,7 +28,9 @@ pub use link::{
 };
 pub use locals::{lower_locals, promote_locals};
 pub use manager::{Observer, PassManager};
-pub use memory::{forward_memory, infer_read_only, join_narrow_accesses, prune_shared, vectorize_memory};
+pub use memory::{
+    forward_memory, infer_read_only, join_narrow_accesses, prune_shared, remove_overwritten_stores, vectorize_memory,
+};
 pub use motion::{hoist_inputs, move_code};
 pub use non_uniform::lower_non_uniform;
 pub use pack_halves::pack_halves;

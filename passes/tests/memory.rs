@@ -101,3 +101,30 @@ fn a_load_is_answered_by_an_earlier_access_unless_a_store_may_come_between() {
         assert_eq!(count(&text, "load_ssbo"), loads, "{text}");
     }
 }
+
+#[test]
+fn a_store_goes_if_it_is_overwritten_unseen() {
+    for (between, stores) in [
+        ("", 1),
+        ("@store_ssbo _, %at, %id (base=8)", 2),
+        ("32 %near = ior %at, 4:32\n32 %x = @load_ssbo _, %near\n@store_ssbo _, %at, %x (base=12)", 3),
+        ("@barrier (execution=workgroup, scope=workgroup, semantics=0)", 2),
+        ("1 %c = ult %id, 4:32\nif %c {\n@store_ssbo _, %at, 0:32 (base=4)\n} else {\n}", 3),
+    ] {
+        let body = format!("@store_ssbo _, %at, %id (base=4)\n{between}\n@store_ssbo _, %at, %at (base=4)");
+        let text = transformed(&body, |shader| remove_overwritten_stores(shader, false));
+        assert_eq!(count(&text, "store_ssbo"), stores, "{text}");
+    }
+}
+
+#[test]
+fn a_store_goes_if_memory_is_known_to_hold_its_value() {
+    for (stored, stores) in [("%x (base=4)", 1), ("%x (base=8)", 2), ("%at (base=4)", 2), ("%x (base=4) [coherent]", 2)]
+    {
+        let body = format!(
+            "@store_ssbo _, %at, %id (base=4)\n32 %x = @load_ssbo _, %at (base=4)\n@store_ssbo _, %at, {stored}"
+        );
+        let text = transformed(&body, |shader| forward_memory(shader, false));
+        assert_eq!(count(&text, "store_ssbo"), stores, "{text}");
+    }
+}

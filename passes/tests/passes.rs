@@ -22,6 +22,26 @@ fn constants_fold_and_equal_values_merge() {
 }
 
 #[test]
+fn equal_phis_merge_only_at_one_merge() {
+    let choice = |n: u32| {
+        format!(
+            "1 %c{n} = ult %id, {n}:32
+             if %c{n} {{
+                 @store_ssbo _, %at, %id (base=16)
+             }} else {{
+             }}
+             32 %a{n} = phi %id, 9:32
+             32 %b{n} = phi %id, 9:32
+             32 %sum{n} = imul %a{n}, %b{n}
+             @store_ssbo _, %at, %sum{n} (base={})\n",
+            4 * n
+        )
+    };
+    let text = transformed(&(choice(2) + &choice(5)), optimize);
+    assert_eq!(count(&text, "phi"), 2, "{text}");
+}
+
+#[test]
 fn a_value_from_one_arm_is_not_reused_after_it() {
     let text = transformed(
         "1 %c = ult %id, 3:32

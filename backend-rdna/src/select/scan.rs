@@ -28,6 +28,9 @@ impl Selector<'_> {
     pub(super) fn scan(&mut self, value: Value) {
         let (instr, wave_size) = (&self.shader[value], self.program.wave_size);
         let combiner = Combiner::from(instr.imm[0]);
+        if !self.divergence.is_divergent(self.shader.src(value, 0).value()) && self.scan_of_uniform(value, combiner) {
+            return;
+        }
         let opcode = alu_opcodes(combiner.op()).expect("each combiner is one instruction").vector;
         let [total, other] = [(); 2].map(|()| self.new_vgpr());
         [total, other].into_iter().for_each(|temp| self.program.set_life(temp, Life::WholeQuad));
@@ -58,6 +61,44 @@ impl Selector<'_> {
         }
         let def = self.define(value);
         self.copy(def, result);
+    }
+
+    /// Where all lanes have the same operand, a sum needs only their number, and most other results are that operand.
+    fn scan_of_uniform(&mut self, value: Value, combiner: Combiner) -> bool {
+        let (op, x, exec) = (self.shader[value].op, self.get(self.shader.src(value, 0)), self.exec());
+        let count = match (combiner, op) {
+            (Combiner::Iadd, Op::Reduce) => {
+                let count = self.new_sgpr();
+                self.emit([s_bcnt1_i32_b32, s_bcnt1_i32_b64][self.mask_size() - 1], count, &[exec]);
+                count
+            }
+            (Combiner::Iadd, Op::InclusiveScan | Op::ExclusiveScan) => {
+                let count = self.new_vgpr();
+                self.count_lower_lanes(
+                    count,
+                    [exec.word(0), exec.word(1)],
+                    Operand::Const((op == Op::InclusiveScan).into()),
+                );
+                count
+            }
+            (Combiner::Iadd | Combiner::Imul | Combiner::Ixor | Combiner::Fadd | Combiner::Fmul, _)
+            | (_, Op::ExclusiveScan) => return false,
+            _ => {
+                let def = self.define(value);
+                self.copy(def, x);
+                return true;
+            }
+        };
+        let def = self.define(value);
+        if x == Operand::Const(1) {
+            self.copy(def, count);
+        } else if self.program.is_vector(def) {
+            self.valu(v_mul_lo_u32, def, &[x.into(), count.into()]);
+        } else {
+            let x = self.scalar(self.shader.src(value, 0));
+            self.salu(s_mul_i32, def, &[x, count]);
+        }
+        true
     }
 
     /// Combines each lane's total with the lane of `from` that `control` names, if it has one and is in these rows.

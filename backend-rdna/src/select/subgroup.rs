@@ -13,9 +13,12 @@ impl Selector<'_> {
     pub(super) fn subgroup(&mut self, value: Value) -> Result<(), Error> {
         let (instr, src) = (&self.shader[value], self.shader.src(value, 0));
         let (x, exec) = (self.get(src.lane(0)), self.exec());
-        if matches!(instr.op, Op::QuadSwizzle | Op::ReadFirstInvocation | Op::ReadInvocation)
-            && !self.program.is_vector(x)
-        {
+        let is_own_result = match instr.op {
+            Op::QuadSwizzle | Op::ReadFirstInvocation | Op::ReadInvocation => !self.program.is_vector(x),
+            Op::VoteAny => !self.in_lanes.contains(src.value()),
+            _ => false,
+        };
+        if is_own_result {
             self.homes[value] = x;
             return Ok(());
         }
@@ -60,17 +63,20 @@ impl Selector<'_> {
                     &[Operand::Const(1), first],
                 );
             }
-            Op::Mbcnt => {
-                let low = if self.mask_size() == 1 { def } else { self.new_vgpr() };
-                self.valu(Opcode::v_mbcnt_lo_u32_b32, low, &[x.into(), self.get(self.shader.src(value, 1)).into()]);
-                if low != def {
-                    self.valu(Opcode::v_mbcnt_hi_u32_b32, def, &[self.get(src.lane(1)).into(), low.into()]);
-                }
-            }
+            Op::Mbcnt => self.count_lower_lanes(def, [x, self.get(src.lane(1))], self.get(self.shader.src(value, 1))),
             Op::InvocationBelow => self.lanes_below(value, def),
             _ => return Err(self.missing(value)),
         }
         Ok(())
+    }
+
+    /// `addend` plus the number of bits of `mask` that belong to lower lanes.
+    pub(super) fn count_lower_lanes(&mut self, def: Operand, mask: [Operand; 2], addend: Operand) {
+        let low = if self.mask_size() == 1 { def } else { self.new_vgpr() };
+        self.valu(Opcode::v_mbcnt_lo_u32_b32, low, &[mask[0].into(), addend.into()]);
+        if low != def {
+            self.valu(Opcode::v_mbcnt_hi_u32_b32, def, &[mask[1].into(), low.into()]);
+        }
     }
 
     /// The constant that a lane index is the lane's own, XORed with, if one instruction can make that exchange.

@@ -1,31 +1,15 @@
-//! Replaces a load with what an earlier load or store has shown its memory to hold.
+//! Replaces a load with what an earlier load or store has shown its memory to hold, and removes a store of the same.
 //!
 //! Another invocation's write counts only after a barrier, or in memory that is marked coherent.
 
+use super::place::{Place, is_private, places};
 use rdnac_nir::op::Props;
-use rdnac_nir::op::index::memory::{DATA, OFFSET, RESOURCE};
-use rdnac_nir::{Flags, Op, Shader, Src, Value};
+use rdnac_nir::op::index::memory::DATA;
+use rdnac_nir::{Op, Shader, Src};
 use smallvec::SmallVec;
 
 /// Older facts are forgotten, which also keeps their values from being live for long.
 const MAX_FACTS: usize = 32;
-
-/// One lane's worth of memory.
-#[derive(Clone, Copy, PartialEq)]
-struct Place {
-    is_shared: bool,
-    address: [Src; 2],
-    base: u32,
-    bytes: u32,
-}
-
-impl Place {
-    fn may_overlap(&self, other: &Place) -> bool {
-        let are_apart =
-            other.base.wrapping_sub(self.base) >= self.bytes && self.base.wrapping_sub(other.base) >= other.bytes;
-        self.is_shared == other.is_shared && !(self.address == other.address && are_apart)
-    }
-}
 
 struct Fact {
     place: Place,
@@ -34,22 +18,8 @@ struct Fact {
     depth: u32,
 }
 
-fn places(shader: &Shader, access: Value) -> impl Iterator<Item = Place> + use<> {
-    let (instr, bytes) = (shader[access], u32::from(shader.accessed_bits(access)) / 8);
-    let address = [RESOURCE, OFFSET].map(|operand| shader.src(access, operand));
-    let is_shared = matches!(instr.op, Op::LoadShared | Op::StoreShared);
-    let lanes = instr.lanes().max(shader.src(access, DATA).lanes()) as u32;
-    (0..lanes).map(move |lane| Place { is_shared, address, base: instr.base().wrapping_add(lane * bytes), bytes })
-}
-
-/// With `robust`, a store to a buffer may be dropped, and a wide load may fail where a narrow one would not.
 pub fn forward_memory(shader: &mut Shader, robust: bool) {
-    let is_tracked = |op: Op| match op {
-        Op::LoadShared | Op::StoreShared => true,
-        Op::LoadSsbo | Op::StoreSsbo => !robust,
-        _ => false,
-    };
-    if !shader.iter().any(|(_, instr)| is_tracked(instr.op) && instr.lanes > 0 && !instr.is_pure()) {
+    if !shader.iter().any(|(_, instr)| is_private(instr, robust) && instr.lanes > 0 && !instr.is_pure()) {
         return;
     }
     let (mut facts, mut depth) = (Vec::<Fact>::new(), 0);
@@ -57,18 +27,19 @@ pub fn forward_memory(shader: &mut Shader, robust: bool) {
         let instr = b[value];
         match instr.op {
             _ if instr.is_pure() => {}
-            op if is_tracked(op) && !instr.flags.intersects(Flags::COHERENT | Flags::VOLATILE) => {
+            _ if is_private(&instr, robust) => {
                 let data = b.src(value, DATA);
+                let known = |place| facts.iter().find(|fact| fact.place == place).map(|fact| fact.holds);
                 if data.is_some() {
-                    places(b, value).for_each(|place| facts.retain(|fact| !fact.place.may_overlap(&place)));
-                } else {
-                    let known = |place| facts.iter().find(|fact| fact.place == place).map(|fact| fact.holds);
-                    if let Some(lanes) = places(b, value).map(known).collect::<Option<SmallVec<[Src; 4]>>>() {
-                        b.replace_lanes(value, &lanes);
-                        return true;
+                    if places(b, value).map(known).eq(data.scalars().map(|lane| Some(b.resolve(lane)))) {
+                        return false;
                     }
+                    places(b, value).for_each(|place| facts.retain(|fact| !fact.place.may_overlap(&place)));
+                } else if let Some(lanes) = places(b, value).map(known).collect::<Option<SmallVec<[Src; 4]>>>() {
+                    b.replace_lanes(value, &lanes);
+                    return true;
                 }
-                let holds = |lane| data.get().map_or(Src::scalar(value, lane), |data| data.lane(lane));
+                let holds = |lane| data.get().map_or(Src::scalar(value, lane), |data| b.resolve(data.lane(lane)));
                 facts.extend(places(b, value).enumerate().map(|(i, place)| Fact { place, holds: holds(i), depth }));
                 facts.drain(..facts.len().saturating_sub(MAX_FACTS));
             }

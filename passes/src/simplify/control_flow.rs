@@ -199,6 +199,8 @@ impl Simplifier<'_> {
 
     /// Keeps the operands of the edges that remain, and drops phis that choose nothing or repeat another.
     fn merge(&mut self, phis: &[Value], edges: &[u32]) {
+        // Only the phis of one merge can stand for each other.
+        let scope = self.table.mark();
         for &phi in phis.iter().filter(|_| !edges.is_empty()) {
             let srcs: SmallVec<[Src; 4]> =
                 edges.iter().map(|&edge| self.shader.resolve(self.shader.src(phi, edge as usize))).collect();
@@ -211,7 +213,8 @@ impl Simplifier<'_> {
                 continue;
             }
             self.shader.set_srcs(phi, &srcs);
-            self.shader.body.push(phi);
+            self.place_or_merge(phi);
         }
+        self.table.leave(scope);
     }
 }

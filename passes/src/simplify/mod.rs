@@ -135,8 +135,12 @@ impl Simplifier<'_> {
         if !is_settled && self.rework(value) {
             return;
         }
-        if self.shader[value].is_pure()
-            && self.numbers_values
+        if self.shader[value].is_pure() { self.place_or_merge(value) } else { self.shader.body.push(value) }
+    }
+
+    #[inline(always)]
+    fn place_or_merge(&mut self, value: Value) {
+        if self.numbers_values
             && let Some(earlier) = self.table.find_or_insert(self.shader, value)
         {
             self.merge_into(value, earlier);
