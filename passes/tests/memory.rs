@@ -3,6 +3,7 @@
 mod common;
 
 use common::{count, optimize, shader, transformed};
+use proptest::prelude::*;
 use rdnac_nir::analysis::Analyses;
 use rdnac_nir::{Op, Shader};
 use rdnac_passes::*;
@@ -126,5 +127,89 @@ fn a_store_goes_if_memory_is_known_to_hold_its_value() {
         );
         let text = transformed(&body, |shader| forward_memory(shader, false));
         assert_eq!(count(&text, "store_ssbo"), stores, "{text}");
+    }
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    /// Of `lanes` words. `address` names one of three that overlap in some invocations.
+    Access {
+        is_store: bool,
+        space: &'static str,
+        address: &'static str,
+        word: u32,
+        lanes: usize,
+        pick: prop::sample::Index,
+    },
+    If(Vec<Step>),
+    Twice(Vec<Step>),
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let (space, address) = (
+        prop::sample::select(&["ssbo", "ssbo", "shared"][..]),
+        prop::sample::select(&["%at", "%at", "%at", "%near", "%varied"][..]),
+    );
+    let access = (any::<bool>(), space, address, 0..4u32, 1..4usize, any::<prop::sample::Index>()).prop_map(
+        |(is_store, space, address, word, lanes, pick)| Step::Access { is_store, space, address, word, lanes, pick },
+    );
+    let step = access.prop_recursive(2, 8, 4, |inner| {
+        let body = prop::collection::vec(inner.clone(), 1..5);
+        prop_oneof![6 => inner, 1 => body.clone().prop_map(Step::If), 1 => body.prop_map(Step::Twice)]
+    });
+    prop::collection::vec(step, 1..12)
+}
+
+/// `values` are those that a store may take.
+fn write_steps(steps: &[Step], mut values: Vec<String>, body: &mut Vec<String>) {
+    let first_loaded = values.len();
+    for step in steps {
+        let n = body.len();
+        match step {
+            Step::Access { is_store: true, space, address, word, lanes, pick } => {
+                let data: Vec<_> = values.iter().cycle().skip(pick.index(values.len())).take(*lanes).cloned().collect();
+                body.push(format!(
+                    "32x{lanes} %d{n} = vec {}\n@store_{space} _, {address}, %d{n} (base={})",
+                    data.join(", "),
+                    4 * word
+                ));
+            }
+            Step::Access { space, address, word, lanes, .. } => {
+                body.push(format!("32x{lanes} %l{n} = @load_{space} _, {address} (base={})", 4 * word));
+                values.extend("xyz".chars().take(*lanes).map(|lane| format!("%l{n}.{lane}")));
+            }
+            Step::If(inside) => {
+                body.push(format!("1 %c{n} = ult %id, {}:32\nif %c{n} {{", n % 7 + 1));
+                write_steps(inside, values.clone(), body);
+                body.push("} else {\n}".into());
+            }
+            Step::Twice(inside) => {
+                body.push(format!("loop %loop{n} {{\n1 %again{n} = phi false, true"));
+                write_steps(inside, values.clone(), body);
+                body.push(format!("if %again{n} {{\nbreak %loop{n} (edge=0)\n}} else {{\n}}\n}}"));
+            }
+        }
+    }
+    // Each loaded word is shown in a place of its own.
+    for value in &values[first_loaded..] {
+        body.push(format!("@store_ssbo _, %at, {value} (base={})", 1024 * body.len()));
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 1000, rng_seed: prop::test_runner::RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_accesses_give_the_same_results_after_every_pass(steps in steps()) {
+        let mut body = vec!["32 %near = ior %at, 4:32\n32 %low = iand %id, 4:32\n32 %varied = ixor %at, %low".into()];
+        // Every word counts as written, even if the only other store to it goes.
+        body.extend((0..8).map(|word| format!("@store_ssbo _, %at, {}:32 (base={}) [volatile]", 100 + word, 4 * word)));
+        write_steps(&steps, vec!["%id".into(), "%varied".into()], &mut body);
+        transformed(&body.join("\n"), |shader| {
+            forward_memory(shader, false);
+            remove_overwritten_stores(shader, false);
+            optimize(shader);
+            vectorize(shader, false);
+        });
     }
 }
