@@ -151,7 +151,7 @@ impl<'a, 'o> Unit<'a, 'o> {
             false => Analyses { uses, divergence: Divergence::new(&self.passes.shader) },
         };
         if options.optimize {
-            self.passes.run("move_code", |shader| move_code(shader, &analyses));
+            self.passes.run("move_code", |shader| move_code(shader, &mut analyses));
         }
         if self.passes.run("close_loops", close_loops) {
             analyses = Analyses::new(&self.passes.shader);

@@ -11,6 +11,7 @@ mod manager;
 mod memory;
 mod motion;
 mod non_uniform;
+mod numbering;
 mod pack_halves;
 mod reassociate;
 mod scalarize;

@@ -257,7 +257,7 @@ fn work_sinks_into_the_arm_that_needs_it_but_not_into_a_loop() {
              } else {
              }
          }",
-        |shader| move_code(shader, &Analyses::new(shader)),
+        |shader| move_code(shader, &mut Analyses::new(shader)),
     );
     assert!(text.find("if ") < text.find("imul") && text.find("ixor") < text.find("loop"), "{text}");
 }
@@ -320,9 +320,35 @@ fn work_that_no_iteration_changes_leaves_its_loop() {
              } else {
              }
          }",
-        |shader| move_code(shader, &Analyses::new(shader)),
+        |shader| move_code(shader, &mut Analyses::new(shader)),
     );
     assert!(text.find("imul") < text.find("loop") && text.find("loop") < text.find("iadd"), "{text}");
+}
+
+#[test]
+fn equal_work_from_two_arms_leaves_a_loop_once() {
+    let arm = |n: u32| {
+        format!(
+            "32 %a{n} = imul %id, %id\n32 %b{n} = ixor %a{n}, %at\n32 %c{n} = iadd %b{n}, %i\n@store_ssbo _, %at, %c{n} (base={n})"
+        )
+    };
+    let body = format!(
+        "loop %l {{
+             32 %i = phi 0:32, %next
+             1 %done = uge %i, %id
+             if %done {{
+                 break %l (edge=0)
+             }} else {{
+             }}
+             1 %is_early = ult %i, 2:32
+             if %is_early {{\n{}\n}} else {{\n{}\n}}
+             32 %next = iadd %i, 1:32
+         }}",
+        arm(0),
+        arm(4)
+    );
+    let text = transformed(&body, |shader| move_code(shader, &mut Analyses::new(shader)));
+    assert_eq!((count(&text, "imul"), count(&text, "ixor")), (1, 1), "{text}");
 }
 
 #[test]

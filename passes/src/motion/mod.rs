@@ -9,10 +9,14 @@ mod sink;
 
 pub use inputs::hoist_inputs;
 
+use crate::dead_code::remove_dead_code_and_count;
 use rdnac_nir::Shader;
 use rdnac_nir::analysis::Analyses;
 
-pub fn move_code(shader: &mut Shader, analyses: &Analyses) {
+/// Keeps the analyses up to date.
+pub fn move_code(shader: &mut Shader, analyses: &mut Analyses) {
     let sunk = sink::sink(shader, &analyses.divergence);
-    raise::raise(shader, analyses, &sunk);
+    if raise::raise(shader, analyses, &sunk) {
+        remove_dead_code_and_count(shader, &mut analyses.uses);
+    }
 }

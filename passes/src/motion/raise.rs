@@ -3,10 +3,11 @@
 
 use super::leads::{DESCRIPTOR_LEAD, leads};
 use super::pressure::{Stretch, Words, stretches, words};
+use crate::numbering::{ValueTable, share_flags};
 use cranelift_entity::{EntityRef, EntitySet};
 use rdnac_nir::analysis::Analyses;
 use rdnac_nir::op::Props;
-use rdnac_nir::{Op, Shader, Value};
+use rdnac_nir::{Op, Shader, Src, Value};
 
 /// Using this many costs no wave, and leaves the scheduler room.
 const FREE_VGPRS: i32 = 32;
@@ -18,9 +19,10 @@ const SHORT_STRETCH: u32 = 24;
 /// How many stretches one instruction may pass.
 const MAX_DISTANCE: usize = 256;
 
-pub fn raise(shader: &mut Shader, Analyses { uses, divergence }: &Analyses, sunk: &EntitySet<Value>) {
+/// Says whether equal instructions have met, which leaves copies behind.
+pub fn raise(shader: &mut Shader, Analyses { uses, divergence }: &Analyses, sunk: &EntitySet<Value>) -> bool {
     if !shader.iter().any(|(_, instr)| instr.op.is(Props::CONTROL)) {
-        return;
+        return false;
     }
     let mut stretches = stretches(shader, divergence);
 
@@ -29,6 +31,7 @@ pub fn raise(shader: &mut Shader, Analyses { uses, divergence }: &Analyses, sunk
     // The stretch of each value.
     let mut homes = vec![0; shader.value_count()];
     let (mut moved, mut loops) = (vec![], vec![]);
+    let (mut raised, mut has_merged) = (ValueTable::new(16), false);
     let leads = leads(shader, divergence, &stretches, sunk);
     for own in 0..stretches.len() {
         loops.retain(|&(_, last): &(usize, usize)| last >= own);
@@ -39,6 +42,9 @@ pub fn raise(shader: &mut Shader, Analyses { uses, divergence }: &Analyses, sunk
             let Some(lead) = leads[value.index()].filter(|&lead| lead > 0 || !loops.is_empty()) else {
                 continue;
             };
+            if has_merged {
+                shader.resolve_srcs(value);
+            }
             let operands = || shader.srcs(value).iter().map(|src| src.value());
             let earliest = operands().map(|operand| homes[operand.index()]).fold(0, usize::max);
             let is_awaited = |operand: Value| {
@@ -50,6 +56,10 @@ pub fn raise(shader: &mut Shader, Analyses { uses, divergence }: &Analyses, sunk
             if earliest == own {
                 continue;
             }
+            // Another arm may have raised the same. If that left a loop, it is live here already.
+            let twin = raised.find(shader, value).filter(|_| shader[value].lanes() <= Src::MAX_LANES);
+            let spans_loop =
+                twin.is_some_and(|twin| loops.iter().any(|&(header, _)| header == homes[twin.index()] + 1));
             let mut growth = if matches!(shader[value].op, Op::ScalarArg | Op::VectorArg) {
                 [0; 2]
             } else {
@@ -64,7 +74,7 @@ pub fn raise(shader: &mut Shader, Analyses { uses, divergence }: &Analyses, sunk
             let limit: Words = [if lead >= DESCRIPTOR_LEAD { SGPRS_WITH_DESCRIPTORS } else { SGPRS }, vgprs];
             // The new live range covers these stretches.
             let (mut first, mut end) = (own, own);
-            loop {
+            while !spans_loop {
                 let left_loop =
                     loops.iter().rfind(|&&(header, _)| header <= first).filter(|&&(header, _)| header > earliest);
                 let (target, new_end) = match (left_loop, stretches[first].dominator) {
@@ -87,7 +97,12 @@ pub fn raise(shader: &mut Shader, Analyses { uses, divergence }: &Analyses, sunk
                 }
                 (first, end) = (target, new_end);
             }
-            if first != own {
+            if let Some(twin) = twin.filter(|twin| spans_loop || homes[twin.index()] == first) {
+                share_flags(shader, twin, value);
+                shader.replace(value, shader.whole(twin));
+                (homes[value.index()], has_merged) = (homes[twin.index()], true);
+            } else if first != own {
+                raised.insert(shader, value);
                 homes[value.index()] = first;
                 moved.push((stretches[first].end, at, value));
             }
@@ -95,7 +110,7 @@ pub fn raise(shader: &mut Shader, Analyses { uses, divergence }: &Analyses, sunk
     }
 
     if moved.is_empty() {
-        return;
+        return false;
     }
     let mut stays = vec![true; shader.body.len()];
     moved.iter().for_each(|&(_, from, _)| stays[from as usize] = false);
@@ -106,4 +121,5 @@ pub fn raise(shader: &mut Shader, Analyses { uses, divergence }: &Analyses, sunk
         b.body.extend(std::iter::from_fn(|| moved.pop_if(|&mut (to, ..)| to == at)).map(|(.., value)| value));
         stays[at as usize]
     });
+    has_merged
 }

@@ -8,14 +8,14 @@
 mod control_flow;
 mod flatten;
 mod intrinsics;
-mod numbering;
+
 mod replace;
 
 use crate::dead_code::remove_dead_code_and_count;
 use crate::engine::{Firings, Matcher, RuleError, Rules, holds_of_uses};
+use crate::numbering::{ValueTable, share_flags};
 use cranelift_entity::EntityRef;
 use itertools::Itertools;
-use numbering::ValueTable;
 use rdnac_nir::analysis::Uses;
 use rdnac_nir::op::Props;
 use rdnac_nir::{Flags, Instr, Op, Progress, Shader, Src, Value};
@@ -181,10 +181,8 @@ impl Simplifier<'_> {
     }
 
     fn merge_into(&mut self, value: Value, earlier: Value) {
-        let (lanes, flags) = (self.shader[value].lanes(), self.shader[earlier].flags.merge(self.shader[value].flags));
-        if self.shader[earlier].flags != flags {
-            self.shader[earlier].flags = flags;
-        }
+        share_flags(self.shader, earlier, value);
+        let lanes = self.shader[value].lanes();
         if lanes > Src::MAX_LANES {
             self.shader.replace_lanes(value, &(0..lanes).map(|lane| Src::scalar(earlier, lane)).collect_vec());
             self.shader.body.push(value);

@@ -54,6 +54,14 @@ fn compute_the_same(shader: &Shader, a: Value, b: Value) -> bool {
         && shader.srcs(a).iter().skip(2).eq(shader.srcs(b).iter().skip(2))
 }
 
+/// Makes `earlier` fit to stand for `value` too.
+pub fn share_flags(shader: &mut Shader, earlier: Value, value: Value) {
+    let flags = shader[earlier].flags.merge(shader[value].flags);
+    if shader[earlier].flags != flags {
+        shader[earlier].flags = flags;
+    }
+}
+
 impl ValueTable {
     pub fn new(capacity: usize) -> Self {
         ValueTable {
@@ -75,6 +83,24 @@ impl ValueTable {
     #[inline(always)]
     pub fn find_or_insert(&mut self, shader: &Shader, value: Value) -> Option<Value> {
         let hash = hash(shader, value);
+        let found = self.find_hashed(shader, value, hash);
+        if found.is_none() {
+            self.insert_hashed(value, hash);
+        }
+        found
+    }
+
+    /// The newest entry that computes the same.
+    pub fn find(&self, shader: &Shader, value: Value) -> Option<Value> {
+        self.find_hashed(shader, value, hash(shader, value))
+    }
+
+    pub fn insert(&mut self, shader: &Shader, value: Value) {
+        self.insert_hashed(value, hash(shader, value));
+    }
+
+    #[inline(always)]
+    fn find_hashed(&self, shader: &Shader, value: Value, hash: u32) -> Option<Value> {
         let mut next = self.buckets[hash as usize & (self.buckets.len() - 1)];
         while let Some(entry) = self.entries.get(next as usize) {
             if entry.hash == hash && compute_the_same(shader, entry.value, value) {
@@ -82,15 +108,14 @@ impl ValueTable {
             }
             next = entry.older;
         }
-        if self.entries.len() == self.buckets.len() {
-            self.grow();
-        }
-        self.insert(value, hash);
         None
     }
 
     #[inline]
-    fn insert(&mut self, value: Value, hash: u32) {
+    fn insert_hashed(&mut self, value: Value, hash: u32) {
+        if self.entries.len() == self.buckets.len() {
+            self.grow();
+        }
         let bucket = hash as usize & (self.buckets.len() - 1);
         let older = std::mem::replace(&mut self.buckets[bucket], self.entries.len() as u32);
         self.entries.push(Entry { value, hash, older });
@@ -99,6 +124,6 @@ impl ValueTable {
     #[cold]
     fn grow(&mut self) {
         let old = std::mem::replace(self, ValueTable::new(self.entries.len()));
-        old.entries.into_iter().for_each(|entry| self.insert(entry.value, entry.hash));
+        old.entries.into_iter().for_each(|entry| self.insert_hashed(entry.value, entry.hash));
     }
 }
