@@ -352,6 +352,17 @@ fn equal_work_from_two_arms_leaves_a_loop_once() {
 }
 
 #[test]
+fn what_two_arms_compute_alike_is_computed_before_both() {
+    let arm = |n: u32| {
+        format!(
+            "1 %c{n} = ult %id, {n}:32\nif %c{n} {{\n32 %a{n} = imul %id, %id\n@store_ssbo _, %at, %a{n} (base={n})\n}} else {{\n}}\n"
+        )
+    };
+    let text = transformed(&(arm(4) + &arm(8)), |shader| move_code(shader, &mut Analyses::new(shader)));
+    assert!(count(&text, "imul") == 1 && text.find("imul") < text.find("if "), "{text}");
+}
+
+#[test]
 fn products_share_their_common_factors_unless_they_are_exact() {
     for (flags, products) in [("", 4), ("[no_transform]", 6)] {
         let mut body = String::from("32 %s = u2f %id\n32 %t = u2f %at\n");

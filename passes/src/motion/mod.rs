@@ -1,5 +1,6 @@
 //! Code motion. Instructions first sink toward their users, which leaves as few values live as is cheap to find.
-//! The registers that this frees are then spent on leaving loops and on starting loads early.
+//! The registers that this frees are then spent on leaving loops, on sharing work between arms, and on starting
+//! loads early.
 
 mod inputs;
 mod leads;

@@ -14,6 +14,8 @@ pub struct Stretch {
     /// The position of that marker.
     pub end: u32,
     pub peak: Words,
+    /// How many constructs are around it.
+    pub depth: u32,
     /// The nearest earlier stretch that always runs before this one.
     pub dominator: Option<u32>,
     /// If this is the first stretch of a loop, its last.
@@ -72,14 +74,15 @@ pub fn stretches(shader: &Shader, divergence: &Divergence) -> Vec<Stretch> {
         }
     }
 
-    let new = |start: usize, dominator, peak| Stretch {
+    let new = |start: usize, depth: usize, dominator, peak| Stretch {
+        depth: depth as u32,
         start: start as u32,
         end: shader.body.len() as u32,
         peak,
         dominator,
         loop_end: None,
     };
-    let (mut stretches, mut open, mut live) = (vec![new(0, None, [0; 2])], vec![], [0; 2]);
+    let (mut stretches, mut open, mut live) = (vec![new(0, 0, None, [0; 2])], vec![], [0; 2]);
     for (at, (_, instr)) in shader.iter().enumerate() {
         let current = stretches.len() - 1;
         live = [0, 1].map(|bank| live[bank] + changes[at][bank]);
@@ -94,7 +97,7 @@ pub fn stretches(shader: &Shader, divergence: &Divergence) -> Vec<Stretch> {
             stretches[dominator + 1].loop_end = Some(current as u32);
         }
         stretches[current].end = at as u32;
-        stretches.push(new(at + 1, Some(dominator as u32), live));
+        stretches.push(new(at + 1, open.len(), Some(dominator as u32), live));
     }
     stretches
 }
