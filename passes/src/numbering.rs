@@ -80,27 +80,10 @@ impl ValueTable {
         self.entries.drain(mark..).rev().for_each(|entry| self.buckets[entry.hash as usize & mask] = entry.older);
     }
 
+    /// The newest entry that computes the same as `value`. If there is none, `value` is entered.
     #[inline(always)]
     pub fn find_or_insert(&mut self, shader: &Shader, value: Value) -> Option<Value> {
         let hash = hash(shader, value);
-        let found = self.find_hashed(shader, value, hash);
-        if found.is_none() {
-            self.insert_hashed(value, hash);
-        }
-        found
-    }
-
-    /// The newest entry that computes the same.
-    pub fn find(&self, shader: &Shader, value: Value) -> Option<Value> {
-        self.find_hashed(shader, value, hash(shader, value))
-    }
-
-    pub fn insert(&mut self, shader: &Shader, value: Value) {
-        self.insert_hashed(value, hash(shader, value));
-    }
-
-    #[inline(always)]
-    fn find_hashed(&self, shader: &Shader, value: Value, hash: u32) -> Option<Value> {
         let mut next = self.buckets[hash as usize & (self.buckets.len() - 1)];
         while let Some(entry) = self.entries.get(next as usize) {
             if entry.hash == hash && compute_the_same(shader, entry.value, value) {
@@ -108,7 +91,13 @@ impl ValueTable {
             }
             next = entry.older;
         }
+        self.insert_hashed(value, hash);
         None
+    }
+
+    /// Enters `value`, which hides any entry that computes the same.
+    pub fn insert(&mut self, shader: &Shader, value: Value) {
+        self.insert_hashed(value, hash(shader, value));
     }
 
     #[inline]

@@ -77,8 +77,13 @@ impl Raiser<'_> {
         if self.has_merged {
             self.shader.resolve_srcs(value);
         }
-        let earliest = self.operands(value).map(|operand| self.home(operand)).fold(0, usize::max);
-        let twin = self.twins.find(self.shader, value).filter(|_| self.shader[value].lanes() <= Src::MAX_LANES);
+        let mut earliest = 0;
+        self.shader.visit_srcs(value, |_, src| earliest = earliest.max(self.home(src.value())));
+        let twin = if self.shader[value].lanes() <= Src::MAX_LANES {
+            self.twins.find_or_insert(self.shader, value)
+        } else {
+            None
+        };
         if let Some(twin) = twin.filter(|&twin| self.make_available(twin, earliest)) {
             return self.merge(value, twin);
         }
@@ -87,12 +92,11 @@ impl Raiser<'_> {
         } else {
             self.climb(value, at, lead, earliest)
         };
+        self.homes[value.index()].0 = home as u32;
         match twin {
             Some(twin) if self.home(twin) == home => self.merge(value, twin),
-            _ => {
-                self.homes[value.index()].0 = home as u32;
-                self.twins.insert(self.shader, value);
-            }
+            Some(_) => self.twins.insert(self.shader, value),
+            None => {}
         }
     }
 
