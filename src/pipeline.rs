@@ -3,7 +3,6 @@
 use crate::{Compiled, Compiler, EntryPoint, Error, Module, Request};
 use rdnac_backend_rdna as backend;
 use rdnac_frontend::{SourceText, Translated};
-
 use rdnac_nir::analysis::{Analyses, Divergence, Uses};
 use rdnac_nir::pipeline::State;
 use rdnac_passes::*;
@@ -146,10 +145,8 @@ impl<'a, 'o> Unit<'a, 'o> {
         }
         let uses = self.apply_rules("late_rules", Phase::Late)?;
         let is_packed = options.optimize && self.passes.run("pack_halves", pack_halves);
-        let mut analyses = match is_packed {
-            true => Analyses::new(&self.passes.shader),
-            false => Analyses { uses, divergence: Divergence::new(&self.passes.shader) },
-        };
+        let uses = if is_packed { Uses::new(&self.passes.shader) } else { uses };
+        let mut analyses = Analyses { uses, divergence: Divergence::new(&self.passes.shader) };
         if options.optimize {
             self.passes.run("move_code", |shader| move_code(shader, &mut analyses));
         }

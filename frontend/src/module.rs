@@ -6,7 +6,6 @@ use crate::{calls, limits};
 use itertools::Itertools;
 use rdnac_nir::Stage;
 use rspirv::spirv::{ExecutionModel, MAGIC_NUMBER, Op};
-
 use rustc_hash::FxHashMap;
 
 const HEADER_WORDS: usize = 5;

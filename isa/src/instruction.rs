@@ -164,7 +164,7 @@ impl Dpp {
 }
 
 /// Every field that is not an operand. In the masks, bit `i` belongs to source `i`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Modifiers {
     /// In VOP3P this negates the low halves, or makes the inputs of an `iu8` or `iu4` product signed.
     pub neg: u8,
@@ -210,6 +210,13 @@ pub struct Modifiers {
     pub wait_va_vdst: u8,
     pub wait_vm_vsrc: u8,
     pub wait_exp: u8,
+}
+
+impl Default for Modifiers {
+    #[inline]
+    fn default() -> Modifiers {
+        Modifiers::NONE
+    }
 }
 
 impl Modifiers {

@@ -4,6 +4,7 @@
 
 pub mod analysis;
 mod builder;
+mod copies;
 mod instr;
 pub mod interpreter;
 pub mod op;

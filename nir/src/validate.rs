@@ -117,7 +117,6 @@ impl Flow {
 
     fn new(shader: &Shader) -> Result<Flow, ValidationError> {
         let mut flow = Flow { parents: vec![0; 2], homes: shader.side_table(), reads: vec![] };
-
         let mut current = Some(ENTRY);
         let mut open: Vec<Open> = vec![];
         // The predecessors of the current block, while phis are still allowed.

@@ -7,7 +7,6 @@ use rdnac_nir::op::index::Part;
 use rdnac_nir::op::index::memory::{OFFSET, RESOURCE};
 use rdnac_nir::pipeline::{DescriptorType, Layout, PUSH_CONSTANT_BYTES};
 use rdnac_nir::{Builder, Flags, Instr, Op, Shader, Src, Stage, Value};
-
 use rustc_hash::FxHashMap;
 
 /// A set must be within reach of a load's offset field.

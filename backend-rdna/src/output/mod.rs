@@ -3,6 +3,7 @@
 pub mod annotations;
 mod assemble;
 mod elf;
+mod islands;
 mod listing;
 
 pub use assemble::{CODE_END, assemble};

@@ -3,6 +3,7 @@
 //! The given order is known to fit in the register budget. An instruction may jump the queue only if everything that
 //! it overtakes still fits, so there is always a way to finish.
 
+mod choice;
 mod graph;
 mod node;
 mod pressure;
@@ -14,7 +15,6 @@ use crate::target::VgprBudget;
 use graph::Graph;
 use node::{Load, Node};
 use ready::Ready;
-use std::hint::select_unpredictable;
 
 /// How far ahead of the oldest unscheduled instruction another may come from.
 const WINDOW: u32 = 64;
@@ -22,13 +22,9 @@ const WINDOW: u32 = 64;
 const LOAD_WINDOW: u32 = 384;
 /// Leaves room for alignment gaps.
 const SGPR_BUDGET: u32 = 88;
-/// The parameter-load counter holds only this many.
-const MAX_PARAMETER_LOADS: u32 = 7;
 /// How many cycles an instruction may wait to share a VOPD slot. Its own result takes longer than this.
 const PARTNER_WAIT: u32 = 3;
 const NEVER: u32 = u32::MAX;
-const DISTANCE_BITS: u32 = LOAD_WINDOW.ilog2() + 1;
-const DISTANCE_MASK: u64 = (1 << DISTANCE_BITS) - 1;
 
 /// Loads are wanted in rounds: first all that wait for no vector load, then those that wait for one of these.
 #[derive(Clone, Copy)]
@@ -37,24 +33,6 @@ struct RankedLoad {
     index: u32,
     /// The VGPRs that the results of the loads before it take.
     words_before: u32,
-}
-
-/// Of the instructions that would stall equally long, the earlier class goes first.
-#[derive(Clone, Copy)]
-enum Class {
-    /// A load of the same kind as the last instruction.
-    Clause,
-    Partner,
-    Address,
-    Load,
-    Other,
-}
-
-impl Class {
-    #[inline]
-    fn with_tie(self, tie: u32) -> u32 {
-        (self as u32) << 29 | tie & u32::MAX >> 3
-    }
 }
 
 struct Scheduler<'a> {
@@ -165,9 +143,7 @@ impl Scheduler<'_> {
             let node = &mut self.nodes[index];
             (node.feeds_load, node.height) = (feeds_load, height);
             node.load_index = self.loads.get(feeds_load as usize).map_or(NEVER, |load| load.index);
-            // Waiting for the other loads' addresses would not delay anything, and makes one clause of them all.
-            let urgent = if node.load == Load::None { Class::Address } else { Class::Load };
-            node.priorities = [urgent.with_tie(feeds_load), Class::Other.with_tie(!height)];
+            node.priorities = choice::priorities(node);
             self.ready.set_feeds_load(index, feeds_load != NEVER);
             self.ready.insert_if(index, self.graph.waits_for[index] == 0);
         }
@@ -176,7 +152,6 @@ impl Scheduler<'_> {
         self.demand.clear();
         self.demand.extend(self.liveness.demand[before as usize + 1..=last as usize].iter().copied().map(by_bank));
         self.peak = self.demand.iter().fold(self.live, |peak, here| [peak[0].max(here[0]), peak[1].max(here[1])]);
-
         (self.oldest, self.clock, self.parameter_loads) = (0, 0, 0);
     }
 
@@ -229,57 +204,5 @@ impl Scheduler<'_> {
             });
             self.nodes[index].is_done = true;
         }
-    }
-
-    /// The instruction to go next.
-    fn choose(&self, previous: Load, wants_partner: bool) -> u32 {
-        let index_of = |rank: u64| self.oldest + (rank & DISTANCE_MASK) as u32;
-        let fits = |rank: u64| index_of(rank) == self.oldest || self.fits(index_of(rank));
-        // The best usually fits, and finding that one takes no branches.
-        let mut best = u64::MAX;
-        match (previous, wants_partner) {
-            // Spelt out, so that the usual case is compiled on its own.
-            (Load::None, false) => {
-                self.ready.visit_near(self.oldest, |index| best = best.min(self.rank(index, Load::None, false)))
-            }
-            _ => self.ready.visit_near(self.oldest, |index| best = best.min(self.rank(index, previous, wants_partner))),
-        }
-        if !fits(best) {
-            best = u64::MAX;
-            self.ready.visit_near(self.oldest, |index| {
-                let rank = self.rank(index, previous, wants_partner);
-                if rank < best && fits(rank) {
-                    best = rank;
-                }
-            });
-        }
-        index_of(best)
-    }
-
-    /// Whether it leads to a load that is near enough to start.
-    #[inline]
-    fn is_urgent(&self, node: &Node) -> bool {
-        node.load_index - self.oldest < LOAD_WINDOW
-    }
-
-    /// The lowest goes first. It is made of the stall, a class, a tie-break and the distance from the oldest.
-    #[inline(always)]
-    fn rank(&self, index: u32, previous: Load, wants_partner: bool) -> u64 {
-        let (node, distance) = (&self.nodes[index as usize], index - self.oldest);
-        // An export holds on to its registers for a while, so anything after it might have to wait.
-        let stall = select_unpredictable(node.is_export, u16::MAX.into(), node.ready_at.saturating_sub(self.clock));
-        let is_partner = wants_partner & node.can_pair & (stall < PARTNER_WAIT);
-        let is_urgent = self.is_urgent(node);
-        let mut priority = node.priorities[usize::from(!is_urgent)];
-        priority = select_unpredictable(is_partner, Class::Partner.with_tie(!node.height), priority);
-        priority = select_unpredictable(
-            (previous != Load::None) & (node.load == previous),
-            Class::Clause.with_tie(0),
-            priority,
-        );
-        let stall = select_unpredictable(is_partner, 0, stall);
-        let rank = (u64::from(stall) << 32 | u64::from(priority)) << DISTANCE_BITS | u64::from(distance);
-        let is_held_back = self.parameter_loads >= MAX_PARAMETER_LOADS && node.load == Load::Parameter && distance > 0;
-        select_unpredictable((is_urgent | (distance < WINDOW)) & !is_held_back, rank, u64::MAX)
     }
 }

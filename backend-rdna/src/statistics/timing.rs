@@ -3,7 +3,6 @@
 use crate::Launch;
 use crate::machine::{Code, Counter, Line};
 use rdnac_isa::{Class, Format, Instruction, Opcode, Operand, Reg, Unit};
-
 use smallvec::SmallVec;
 
 const REGISTERS: usize = 512;

@@ -1,12 +1,11 @@
 //! Filtering, by Vulkan's formulas in exact arithmetic. Hardware rounds its weights, so the last bits differ from it.
 
-use rdnac_isa::dim;
-
 use super::Texel;
 use super::descriptor::{Border, Filter, Reduction, Wrap};
 use crate::alu::meaning::cube;
 use crate::fault::Result;
 use crate::{ImageDescriptor, Memory, SamplerDescriptor, float};
+use rdnac_isa::dim;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lod {

@@ -183,7 +183,6 @@ impl<'b> Translator<'b> {
                 _ => t.block(label, block, stop),
             })?;
         }
-
         Ok(matches!(next, Next::Falls))
     }
 

@@ -5,7 +5,6 @@ use super::control_flow::Next;
 use crate::error::{Result, invalid};
 use crate::inst::{Id, Inst};
 use rdnac_nir::{Flags, Op, Src};
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 struct Case {

@@ -29,7 +29,6 @@ struct Open {
 impl Divergence {
     pub fn new(shader: &Shader) -> Divergence {
         let mut divergence = Divergence { divergent: shader.side_table(), escaped: EntitySet::new() };
-
         let mut depths = shader.side_table();
         while divergence.propagate(shader, &mut depths) {}
         divergence

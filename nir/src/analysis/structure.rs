@@ -2,7 +2,6 @@
 
 use crate::op::Props;
 use crate::{Op, Shader, Value};
-
 use smallvec::SmallVec;
 use std::ops::Range;
 

@@ -114,13 +114,9 @@ impl Uses {
         if ignores_bits || shader.any_src(user, |src| src.lanes() > 1) {
             return count_partial_reads(summaries, shader, user, kind);
         }
-        shader.visit_srcs(
-            user,
-            #[inline(always)]
-            |_, src| {
-                summaries[src.value().index()].join(UseSummary::of_one(kind, u8::MAX, 1 << src.swizzle(0)));
-            },
-        );
+        shader.visit_srcs(user, |_, src| {
+            summaries[src.value().index()].join(UseSummary::of_one(kind, u8::MAX, 1 << src.swizzle(0)));
+        });
     }
 
     #[inline]
@@ -160,11 +156,8 @@ impl std::ops::Index<Value> for Uses {
 fn count_partial_reads(summaries: &mut [UseSummary], shader: &Shader, user: Value, kind: UseKinds) {
     let (op, srcs) = (shader[user].op, shader.srcs(user));
     for (i, &src) in srcs.iter().enumerate() {
-        summaries[src.value().index()].join(UseSummary::of_one(
-            kind,
-            bytes_read(shader, op, srcs, i),
-            src.lanes_read(),
-        ));
+        let read = UseSummary::of_one(kind, bytes_read(shader, op, srcs, i), src.lanes_read());
+        summaries[src.value().index()].join(read);
     }
 }
 

@@ -8,7 +8,6 @@
 mod control_flow;
 mod flatten;
 mod intrinsics;
-
 mod replace;
 
 use crate::dead_code::remove_dead_code_and_count;
@@ -128,6 +127,7 @@ impl Simplifier<'_> {
         )
     }
 
+    /// Simplifies an instruction that is not control flow. It ends up in the body, or as a copy of what replaces it.
     #[inline(always)]
     fn visit(&mut self, value: Value) {
         let is_disturbed = |src: Src| self.shader.op(src).is_copy() | (self.heat_of(src) > 0);
@@ -205,16 +205,8 @@ impl Simplifier<'_> {
     /// Folds an instruction or applies a rule to it, and says whether it did.
     #[inline]
     fn rewrite_alu(&mut self, value: Value) -> bool {
-        let mut ops = [Op::Const; 4];
-        self.shader.visit_srcs(
-            value,
-            #[inline(always)]
-            |i, src| {
-                if let Some(op) = ops.get_mut(i) {
-                    *op = select_unpredictable(src.is_some(), self.shader.op(src), Op::Const)
-                }
-            },
-        );
+        let op = |src: Src| select_unpredictable(src.is_some(), self.shader.op(src), Op::Const);
+        let ops: [Op; 4] = std::array::from_fn(|i| op(self.shader.src(value, i)));
         let is_undefined = ops.contains(&Op::Undef);
         if is_undefined && !matches!(self.shader[value].op, Op::Bcsel | Op::Vec) && self.rules.optimizes {
             self.zero_undefined_operands(value);

@@ -8,7 +8,6 @@ use rdnac_nir::op::index::unroll;
 use rdnac_nir::op::{Bits, Props, evaluate};
 use rdnac_nir::{Instr, Op, Shader, Src, Value};
 use rustc_hash::FxHashSet;
-
 use std::ops::Range;
 
 /// The most iterations, and the most instructions in all of them.
