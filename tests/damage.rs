@@ -78,6 +78,26 @@ fn each_kind_of_fault_is_named() {
 }
 
 #[test]
+fn a_level_query_needs_an_image_that_can_be_sampled() {
+    let folder = Folder::new();
+    for shape in ["2D 0 0 1", "Buffer 0 0 0"] {
+        let declarations = format!(
+            "%float = OpTypeFloat 32
+            %pair = OpTypeVector %float 2
+            %at = OpConstantNull %pair
+            %image = OpTypeImage %float {shape} 1 Unknown
+            %combined = OpTypeSampledImage %image
+            %to_combined = OpTypePointer UniformConstant %combined
+            OpDecorate %variable Binding 0
+            %variable = OpVariable %to_combined UniformConstant"
+        );
+        let body = "%texture = OpLoad %combined %variable\n%levels = OpImageQueryLod %pair %texture %at";
+        folder.write("bad.spvasm", module_text(&declarations, body).replace("GLCompute", "Fragment"));
+        folder.rdnac(&["compile", "bad.spvasm"]).refused(1, &["cannot be sampled"]);
+    }
+}
+
+#[test]
 fn a_built_in_of_another_stage_is_named() {
     let declarations = "%to_input = OpTypePointer Input %uint
         %input = OpVariable %to_input Input

@@ -82,7 +82,7 @@ impl<'b> Translator<'b> {
             }
             Spv::ImageTexelPointer => return self.texel_pointer(inst).map(|()| true),
             Spv::ImageQueryLod => {
-                let mut access = self.open(inst, 2)?;
+                let mut access = self.open_sampled(inst)?;
                 access.srcs[tex::COORD] = first_lanes(self.src(inst, 3)?, access.image.dim.coordinates())?;
                 self.emit_access(&access, Instr::new(Op::TexQueryLod, 32, 2))
             }
@@ -123,6 +123,14 @@ impl<'b> Translator<'b> {
             _ => self.descriptor_flags | self.any_image_flags,
         };
         Ok(Access { image, srcs, flags, offsets: None, is_sparse: plain_form(inst.op()?).is_some() })
+    }
+
+    fn open_sampled(&mut self, inst: Inst) -> Result<Access<'b>> {
+        let access = self.open(inst, 2)?;
+        if !access.srcs[tex::SAMPLER].is_some() || matches!(access.image.dim, Dim::Buffer | Dim::Multisampled) {
+            return Err(invalid!("%{} cannot be sampled", inst.word(2)?));
+        }
+        Ok(access)
     }
 
     fn emit_access(&mut self, access: &Access, mut instr: Instr) -> Src {
@@ -167,10 +175,8 @@ impl<'b> Translator<'b> {
 
     /// The part that sampling and gathering share.
     fn filtered_access(&mut self, inst: Inst, mask_at: usize) -> Result<Access<'b>> {
-        let mut access = self.open(inst, 2)?;
-        if !access.srcs[tex::SAMPLER].is_some() || matches!(access.image.dim, Dim::Buffer | Dim::Multisampled) {
-            return Err(invalid!("%{} cannot be sampled", inst.word(2)?));
-        }
+        let mut access = self.open_sampled(inst)?;
+
         let count = access.image.dim.coordinates() + usize::from(access.image.array);
         access.srcs[tex::COORD] = first_lanes(self.src(inst, 3)?, count)?;
         self.image_operands(&mut access, inst, mask_at)?;
