@@ -98,6 +98,19 @@ fn a_level_query_needs_an_image_that_can_be_sampled() {
 }
 
 #[test]
+fn a_whole_array_cannot_be_interpolated() {
+    let declarations = r#"%glsl = OpExtInstImport "GLSL.std.450"
+        %float = OpTypeFloat 32
+        %array = OpTypeArray %float %one
+        %to_input = OpTypePointer Input %array
+        OpDecorate %input Location 0
+        %input = OpVariable %to_input Input"#;
+    let (folder, body) = (Folder::new(), "%x = OpExtInst %float %glsl InterpolateAtCentroid %input");
+    folder.write("bad.spvasm", module_text(declarations, body).replace("GLCompute", "Fragment"));
+    folder.rdnac(&["compile", "bad.spvasm"]).refused(1, &["only a scalar or a vector"]);
+}
+
+#[test]
 fn a_built_in_of_another_stage_is_named() {
     let declarations = "%to_input = OpTypePointer Input %uint
         %input = OpVariable %to_input Input

@@ -27,6 +27,18 @@ fn neighbouring_accesses_join() {
 }
 
 #[test]
+fn accesses_at_opposite_ends_of_the_address_space_do_not_join() {
+    let text = transformed(
+        "32 %a = @load_ssbo _, %at
+         32 %b = @load_ssbo _, %at (base=4294967292)
+         32 %sum = iadd %a, %b
+         @store_ssbo _, %at, %sum",
+        |shader| vectorize(shader, false),
+    );
+    assert_eq!(count(&text, "load_ssbo"), 2, "{text}");
+}
+
+#[test]
 fn accesses_do_not_join_across_a_store_that_may_alias() {
     let text = transformed(
         "32 %a = @load_ssbo _, %at

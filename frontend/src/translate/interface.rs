@@ -238,6 +238,9 @@ impl<'b> Translator<'b> {
     }
 
     pub(super) fn load_input(&mut self, pointer: &Pointer, inputs: &[Input], at: Option<Interpolation>) -> Result<Src> {
+        if at.is_some() && !matches!(pointer.ty.kind, Kind::Scalar(..) | Kind::Vector(..)) {
+            return Err(invalid!("only a scalar or a vector can be interpolated"));
+        }
         let mut result = None;
         // A dynamic index selects among all the elements that it can reach.
         for candidate in 0..pointer.count {
