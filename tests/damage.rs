@@ -111,6 +111,18 @@ fn a_whole_array_cannot_be_interpolated() {
 }
 
 #[test]
+fn a_cooperative_matrix_of_doubles_is_refused() {
+    // OpTypeCooperativeMatrixKHR is spelled as a number, which every version of spirv-as takes.
+    let declarations = "%double = OpTypeFloat 64
+        %subgroup = OpConstant %uint 3
+        %size = OpConstant %uint 16
+        !0x00071168 %matrix %double %subgroup %size %size %one";
+    let folder = Folder::new();
+    folder.write("bad.spvasm", module_text(declarations, "%x = OpUndef %matrix"));
+    folder.rdnac(&["compile", "bad.spvasm"]).refused(1, &["cooperative matrix of 64-bit numbers"]);
+}
+
+#[test]
 fn a_built_in_of_another_stage_is_named() {
     let declarations = "%to_input = OpTypePointer Input %uint
         %input = OpVariable %to_input Input

@@ -22,6 +22,9 @@ impl<'b> Translator<'b> {
         if (scope?, rows, columns) != (Scope::Subgroup as u32, SIZE, SIZE) {
             return Err(unsupported!("a cooperative matrix of {rows} by {columns}: only a subgroup's 16 by 16 exists"));
         }
+        if element.bits() == 64 {
+            return Err(unsupported!("a cooperative matrix of 64-bit numbers"));
+        }
         let matrix_use =
             CooperativeMatrixUse::from_u32(usage?).filter(|_| matches!(element.kind, Kind::Scalar(_, 8..)));
         let matrix_use = matrix_use.ok_or_else(|| invalid!("a cooperative matrix needs numbers, and a use"))?;
