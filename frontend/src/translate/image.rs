@@ -176,7 +176,6 @@ impl<'b> Translator<'b> {
     /// The part that sampling and gathering share.
     fn filtered_access(&mut self, inst: Inst, mask_at: usize) -> Result<Access<'b>> {
         let mut access = self.open_sampled(inst)?;
-
         let count = access.image.dim.coordinates() + usize::from(access.image.array);
         access.srcs[tex::COORD] = first_lanes(self.src(inst, 3)?, count)?;
         self.image_operands(&mut access, inst, mask_at)?;

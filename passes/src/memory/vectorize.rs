@@ -163,6 +163,7 @@ impl Vectorizer<'_> {
                 // A descriptor must not be split, nor start off its alignment in the registers.
                 let own_end = self.shader[body(self.shader, word)].lanes().saturating_sub(word.lane);
                 let reach = if template.op == Op::LoadGlobal { 4 * own_end as u32 } else { 4 };
+                // The step is tested first: it keeps the sum from overflowing.
                 word.base - rest[count - 1].base <= max_step
                     && word.base - first.base + reach <= max_bytes
                     && (!checks_bounds || word.at == first.at || Self::wrap_together(facts, first.base, word.base))
